@@ -1,0 +1,1 @@
+"""Bayesian loss distributions from insurance claim files."""
