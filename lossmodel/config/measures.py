@@ -1,0 +1,54 @@
+"""The figures to report."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, field_validator
+
+from lossmodel.config.base import Number, Positive, Probability, Section
+
+
+class Layer(Section):
+    """A per-claim layer: `limit` in excess of `attachment`."""
+
+    limit: Positive = Field(description="The width of the layer.")
+    attachment: Number = Field(description="The ground-up loss at which it starts to pay.")
+
+
+class Loss(Section):
+    """The cost of a wrong estimate. The point estimate makes its posterior average least."""
+
+    kind: Literal["linear", "squared"] = Field(description="How the cost grows with the error.")
+    under: Positive = Field(1.0, description="The weight on an estimate that is too low.")
+    over: Positive = Field(1.0, description="The weight on an estimate that is too high.")
+
+
+class Measures(Section):
+    """Figures per claim."""
+
+    levels: list[Probability] = Field(
+        [0.5, 0.9, 0.99, 0.995], max_length=100, description="Levels of VaR and TVaR."
+    )
+    limits: list[Number] = Field(
+        [],
+        max_length=100,
+        description="Limits for limited means. Without any, the largest claim is the limit.",
+    )
+    layers: list[Layer] = Field([], max_length=100, description="Layers to cost.")
+    losses: dict[str, Loss] = Field(
+        {}, description="Named loss functions, beside squared, absolute and zero_one, which are always given."
+    )
+
+    @field_validator("losses")
+    @classmethod
+    def _own_names(cls, losses: dict[str, Loss]) -> dict[str, Loss]:
+        for name in losses.keys() & {"squared", "absolute", "zero_one"}:
+            raise ValueError(f"{name} is always given: choose another name for this loss")
+        return losses
+
+
+class Study(Section):
+    """Run time and precision by sample size."""
+
+    sizes: list[Annotated[int, Field(ge=10, le=10_000_000)]] = Field(
+        [200, 2000, 20000], min_length=1, description="The numbers of claims to fit."
+    )

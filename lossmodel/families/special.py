@@ -1,0 +1,91 @@
+"""Tail integrals on the log scale. SciPy has them only on the plain scale, where far tails underflow."""
+
+import math
+
+LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
+PRECISION = 1e-15
+MAX_TERMS = 50_000  # the expansions need about sqrt(shape) terms; past this the answer is NaN
+TINY = 1e-300
+
+
+def log_one_plus_exp(y: float) -> float:
+    return max(y, 0.0) + math.log1p(math.exp(-abs(y)))
+
+
+def log_beta(a: float, b: float) -> float:
+    return math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
+
+
+def log_normal_tail(z: float) -> float:
+    """log P(Z > z)."""
+    if z < 0:
+        return math.log1p(-0.5 * math.erfc(-z / math.sqrt(2.0)))
+    if z < 35:
+        return math.log(0.5 * math.erfc(z / math.sqrt(2.0)))
+    r = 1 / (z * z)  # asymptotic series of Mills' ratio
+    series = r * (-1 + r * (3 + r * (-15 + r * (105 - 945 * r))))
+    return -0.5 * z * z - math.log(z) - LOG_ROOT_TWO_PI + math.log1p(series)
+
+
+def log_gamma_tail(shape: float, z: float) -> float:
+    """log Q(shape, z), the regularised upper incomplete gamma function (DLMF 8.7.1, 8.9.2)."""
+    if z <= 0:
+        return 0.0
+    front = shape * math.log(z) - z - math.lgamma(shape)
+    if z < shape + 1:
+        term = total = 1 / shape
+        for n in range(1, MAX_TERMS):
+            term *= z / (shape + n)
+            total += term
+            if term < total * PRECISION:
+                return math.log1p(-math.exp(front) * total)
+        return math.nan
+    # Continued fraction by Lentz's method.
+    denominator = z + 1 - shape
+    upper, lower = 1 / TINY, 1 / denominator
+    fraction = lower
+    for n in range(1, MAX_TERMS):
+        numerator = n * (shape - n)
+        denominator += 2
+        lower = 1 / (denominator + numerator * lower)
+        upper = denominator + numerator / upper
+        fraction *= upper * lower
+        if abs(upper * lower - 1) < PRECISION:
+            return front + math.log(fraction)
+    return math.nan
+
+
+def log_beta_head(a: float, b: float, log_odds: float) -> float:
+    """log I_y(a, b), the regularised incomplete beta function, at log(y / (1 - y)) (DLMF 8.17.22)."""
+    log_y, log_rest = -log_one_plus_exp(-log_odds), -log_one_plus_exp(log_odds)
+    front = a * log_y + b * log_rest - log_beta(a, b)
+    y = math.exp(log_y)
+    mirrored = y > (a + 1) / (a + b + 2)  # the fraction converges fast only below this point
+    if mirrored:
+        a, b, y = b, a, math.exp(log_rest)
+    upper, lower = 1.0, 1 / (1 - (a + b) * y / (a + 1))
+    fraction = lower
+    for n in range(1, MAX_TERMS):
+        even = n * (b - n) * y / ((a + 2 * n - 1) * (a + 2 * n))
+        odd = -(a + n) * (a + b + n) * y / ((a + 2 * n) * (a + 2 * n + 1))
+        lower, upper = 1 / (1 + even * lower), 1 + even / upper
+        fraction *= upper * lower
+        lower, upper = 1 / (1 + odd * lower), 1 + odd / upper
+        fraction *= upper * lower
+        if abs(upper * lower - 1) < PRECISION:
+            head = front + math.log(fraction / a)
+            return math.log1p(-math.exp(head)) if mirrored else head
+    return math.nan
+
+
+def log_student_peak(df: float) -> float:
+    """The log density of a standard Student-t at zero."""
+    return -0.5 * math.log(df) - log_beta(0.5 * df, 0.5)
+
+
+def log_student_tail(z: float, df: float) -> float:
+    """log P(T > z), from P(|T| > z) = I_y(df / 2, 1 / 2) with y = df / (df + z^2)."""
+    if z == 0:
+        return math.log(0.5)
+    one_side = math.log(0.5) + log_beta_head(0.5 * df, 0.5, math.log(df) - 2 * math.log(abs(z)))
+    return one_side if z > 0 else math.log1p(-math.exp(one_side))
