@@ -1,0 +1,79 @@
+"""Settings that are each valid but do not go together."""
+
+from collections.abc import Iterator
+
+from lossmodel.config.claims import ClaimSettings
+from lossmodel.config.models import DEFAULT_MODELS, SIGNED_MODELS
+from lossmodel.config.origin import Problem
+from lossmodel.config.schema import Config, label_key
+from lossmodel.config.values import suggestion
+from lossmodel.families import FAMILIES
+
+
+def conflicts(config: Config) -> list[Problem]:
+    shared = list(_conflicts(config))
+    problems = shared.copy()
+    seen: dict[str, str] = {}
+    for name in config.segments:
+        first = seen.setdefault(label_key(name, config.claims.match_case), name)
+        if first != name:
+            problems.append(Problem(("segments", name), f"is the same segment as {first!r}. Remove one"))
+        own = [problem for problem in _conflicts(config.for_segment(name)) if problem not in shared]
+        problems += [Problem(("segments", name, *problem.keys), problem.message) for problem in own]
+    return problems
+
+
+def _conflicts(config: Config) -> Iterator[Problem]:
+    if config.experience and not config.claims.date:
+        yield Problem(("experience",), "needs claims.date, the column of loss dates or years")
+    for key, message in [*_terms(config.claims), *_rows(config.claims)]:
+        yield Problem(("claims", key), message)
+    yield from _models(config)
+
+
+def _terms(claims: ClaimSettings) -> Iterator[tuple[str, str]]:
+    if claims.deductible and claims.signed:
+        yield "deductible", "has no meaning for signed data. Remove one of the two"
+    elif claims.deductible and not claims.basis:
+        yield (
+            "deductible",
+            "needs claims.basis. Add `basis: ground_up` if the amount is the whole loss, "
+            "or `basis: payment` if it is what is left after the deductible",
+        )
+    if claims.threshold is not None and claims.threshold < 0 and not claims.signed:
+        yield "threshold", f"is negative ({claims.threshold:g}). Remove it, or add `signed: true`"
+    if isinstance(claims.limit, float) and not claims.signed:
+        lowest = [0.0]
+        if claims.basis != "payment":
+            lowest += [term for term in (claims.threshold, claims.deductible) if isinstance(term, float)]
+        if claims.limit <= max(lowest):
+            yield "limit", f"must be above {max(lowest):g}, found {claims.limit:g}. For no limit, remove it"
+    for key in ("trend", "development"):
+        if getattr(claims, key) and not claims.date:
+            yield key, "needs claims.date, the column of loss dates or years"
+
+
+def _rows(claims: ClaimSettings) -> Iterator[tuple[str, str]]:
+    if claims.rows in ("snapshots", "transactions") and not claims.id:
+        yield "rows", "needs claims.id, the column that identifies a claim"
+    if claims.exclude and not claims.id:
+        yield "exclude", "needs claims.id, the column that identifies a claim"
+    if claims.rows == "snapshots" and not claims.as_of:
+        yield "rows", "needs claims.as_of, the column that dates each snapshot"
+    if claims.valuation and not claims.as_of:
+        yield "valuation", "needs claims.as_of, the column that dates each snapshot or transaction"
+
+
+def _models(config: Config) -> Iterator[Problem]:
+    signed = config.claims.signed
+    candidates = config.models or (SIGNED_MODELS if signed else DEFAULT_MODELS)
+    if config.select is not None and config.select not in candidates:
+        hint = suggestion(config.select, candidates)
+        message = f"{config.select!r} is not one of the models.{hint} Choose from {', '.join(candidates)}"
+        yield Problem(("select",), message)
+    allowed = [name for name, family in FAMILIES.items() if family.signed or not signed]
+    for name, model in (config.models or {}).items():
+        for index, component in enumerate(model.components):
+            if component.family not in allowed:
+                message = f"{component.family} cannot fit signed data. Choose from {', '.join(allowed)}"
+                yield Problem(("models", name, "components", index, "family"), message)

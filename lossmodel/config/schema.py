@@ -1,0 +1,144 @@
+"""A whole config, and what it means for one segment."""
+
+import io
+import re
+import unicodedata
+import zoneinfo
+from datetime import datetime
+from typing import Any, Self
+
+from cronsim import CronSim, CronSimError
+from pydantic import Field, PrivateAttr, field_serializer, field_validator
+from ruamel.yaml import YAML
+
+from lossmodel.config.base import Section
+from lossmodel.config.claims import ClaimSettings, Experience, Terms
+from lossmodel.config.measures import Measures, Study
+from lossmodel.config.models import Baselines, Model
+from lossmodel.config.origin import Origin
+from lossmodel.config.values import Text, suggestion
+
+
+def label_key(label: str, match_case: bool = False) -> str:
+    """What two spellings of one label have in common."""
+    plain = " ".join(unicodedata.normalize("NFKC", label).split())
+    return plain if match_case else plain.casefold()
+
+
+class Schedule(Section):
+    """When `lossmodel serve` runs this config."""
+
+    cron: str = Field(description="Minute, hour, day of month, month and day of week, such as `0 6 1 * *`.")
+    timezone: str = Field("UTC", description="An IANA time zone, such as `Europe/Madrid`.")
+
+    @field_validator("cron")
+    @classmethod
+    def _valid_cron(cls, cron: str) -> str:
+        try:
+            if len(cron.split()) != 5:
+                raise CronSimError("it needs five fields")
+            CronSim(cron, datetime(2000, 1, 1))
+        except CronSimError as error:
+            raise ValueError(
+                f"{cron!r} is not a cron schedule ({str(error).lower()}). "
+                "Write minute, hour, day, month and weekday, like '0 6 1 * *'"
+            ) from None
+        return cron
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, zone: str) -> str:
+        try:
+            zoneinfo.ZoneInfo(zone)
+        except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+            hint = suggestion(zone, zoneinfo.available_timezones()) or " Write it like Europe/Madrid"
+            raise ValueError(f"{zone!r} is not a time zone.{hint}") from None
+        return zone
+
+
+class Override(Section):
+    """One segment's own settings. Keys of `claims` and `measures` replace the book's one by one."""
+
+    claims: Terms = Field(Terms(), description="The segment's terms. `null` removes one that the book has.")
+    models: dict[str, Model] | None = Field(None, min_length=1, description="The segment's candidates.")
+    select: Text | None = Field(None, description="The segment's pinned model.")
+    baselines: Baselines | None = Field(None, description="The segment's baselines.")
+    measures: Measures = Field(Measures(), description="The segment's figures.")
+
+
+class Config(Section):
+    """The top level of a config file."""
+
+    name: Text = Field("claims", description="Names the folder of reports. Default: the config file's stem.")
+    currency: Text | None = Field(
+        None, description="A label for amounts, such as `EUR`. It converts nothing."
+    )
+    seed: int = Field(1, ge=0, lt=2**63, description="The same seed gives the same numbers.")
+    claims: ClaimSettings = Field(description="The claim files and their terms.")
+    experience: Experience | None = Field(None, description="The observation window; needs `claims.date`.")
+    models: dict[str, Model] | None = Field(
+        None, min_length=1, description="Mixtures to fit, by name. Without it, the default candidates."
+    )
+    select: Text | None = Field(None, description="Report this model, whichever compares best.")
+    baselines: Baselines | None = Field(
+        None, description="Conjugate baselines. Without it, every one that applies, with weak priors."
+    )
+    measures: Measures = Field(Measures(), description="The figures to report.")
+    segments: dict[Text, Override] = Field({}, description="Settings that differ, by segment name.")
+    study: Study | None = Field(None, description="Run time and precision by sample size.")
+    schedule: Schedule | None = Field(None, description="When `lossmodel serve` runs this config.")
+
+    _origin: Origin = PrivateAttr(default_factory=Origin)
+
+    @field_validator("name")
+    @classmethod
+    def _a_folder_name(cls, name: str) -> str:
+        if re.search(r'[<>:"/\\|?*\x00-\x1f]|^\.|[. ]$', name) or len(name.encode()) > 200:
+            raise ValueError(
+                f"{name!r} cannot name a folder. Use a short name with no dot at either end "
+                'and none of < > : " / \\ | ? *'
+            )
+        return name
+
+    @field_serializer("segments")
+    def _only_what_differs(self, segments: dict[str, Override]) -> dict[str, Any]:
+        # An absent key inherits, while null removes: the two must stay apart.
+        return {
+            name: override.model_dump(mode="json", by_alias=True, exclude_unset=True)
+            for name, override in segments.items()
+        }
+
+    @property
+    def origin(self) -> Origin:
+        return self._origin
+
+    def written_at(self, origin: Origin) -> Self:
+        located = self.model_copy()
+        located._origin = origin
+        return located
+
+    def for_segment(self, name: str) -> Self:
+        """The settings that hold for one segment, with no overrides left in them."""
+        changes: dict[str, Any] = {"segments": {}}
+        for label, override in self.segments.items():
+            if label_key(label, self.claims.match_case) == label_key(name, self.claims.match_case):
+                changes |= _given(override)
+                changes["claims"] = self.claims.model_copy(update=_given(override.claims))
+                changes["measures"] = self.measures.model_copy(update=_given(override.measures))
+        return self.model_copy(update=changes)
+
+    def as_yaml(self) -> str:
+        """Every setting, defaults included, as a config file that loads from any folder."""
+        settings = self.model_dump(mode="json", by_alias=True, exclude_none=True)
+        settings["segments"] = self._only_what_differs(self.segments)
+        yaml = YAML(typ="safe", pure=True)
+        yaml.default_flow_style = False
+        yaml.width = 4096
+        yaml.representer.sort_base_mapping_type_on_output = False
+        text = io.StringIO()
+        yaml.dump(settings, text)
+        return text.getvalue()
+
+
+def _given(section: Section) -> dict[str, Any]:
+    return {key: getattr(section, key) for key in section.model_fields_set}

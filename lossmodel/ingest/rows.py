@@ -1,0 +1,200 @@
+"""One table's cells as typed rows, each with the reason why it is no claim, if it is none.
+
+A frame of rows has `source`, `row`, `reason` and `amount`; `first` and `last` (days of the loss), `as_of`
+and `id` where the config names them; and a column for each term and label, named by `term` and `label`.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from lossmodel.config import Config
+from lossmodel.config.claims import ClaimSettings
+from lossmodel.findings import Finding, InputError
+from lossmodel.ingest.amounts import parse_amounts, without_dust
+from lossmodel.ingest.columns import Columns, evident_id
+from lossmodel.ingest.dates import parse_dates
+from lossmodel.ingest.labels import among, coded, parse_ids, parse_labels
+from lossmodel.ingest.table import Table, column_key, refusal
+from lossmodel.ingest.totals import total_rows
+from lossmodel.reconciliation import REASONS
+
+Reason = pl.Enum(list(REASONS))
+LIVE = pl.col("reason").is_null()
+
+
+def term(column: str) -> str:
+    return f"term:{column}"
+
+
+def label(column: str) -> str:
+    return f"label:{column}"
+
+
+def set_aside(rows: pl.DataFrame, where: pl.Expr | pl.Series, reason: str) -> pl.DataFrame:
+    """A row keeps the first reason that it was given."""
+    chosen = where if isinstance(where, pl.Series) else rows.select(where).to_series()
+    if not chosen.any():
+        return rows
+    return rows.with_columns(pl.col("reason").fill_null(pl.when(chosen).then(pl.lit(reason, Reason))))
+
+
+def refuse_rows(files: list[str], rows: pl.DataFrame, problem: str) -> InputError:
+    """Names the rows at fault in the first file that has any."""
+    source = rows["source"][0]
+    return refusal(files[source], rows.filter(source=source)["row"], problem)
+
+
+def filtered_out(rows: pl.DataFrame, settings: ClaimSettings) -> pl.Series:
+    out = pl.repeat(False, rows.height, eager=True)
+    for column, values in settings.keep.items():
+        out |= ~among(rows[label(column)], values, settings.match_case)[0]
+    for column, values in settings.drop.items():
+        out |= among(rows[label(column)], values, settings.match_case)[0]
+    return out
+
+
+@dataclass(frozen=True)
+class TableRows:
+    name: str
+    rows: pl.DataFrame
+    findings: list[Finding]
+    currencies: set[str]
+    evident_id: str | None  # the column behind `id_hash`, where the config names no id
+
+
+def read_rows(table: Table, source: int, config: Config, columns: Columns) -> TableRows:
+    settings = config.claims
+    at = columns.locate(table, config)
+    unnamed_id = None if settings.id or settings.rows else evident_id(table)
+    cells = table.select(_projection(table, settings, columns, at, unnamed_id))
+    filled = _part(cells, "filled")
+    text = _part(cells, "money")
+    money, currencies = parse_amounts(table, text, {at[name] for name in columns.limits}, settings.decimal)
+    rows = pl.DataFrame(
+        [
+            pl.repeat(source, cells.height, dtype=pl.UInt16, eager=True).alias("source"),
+            pl.int_range(table.first_row, table.first_row + cells.height, dtype=pl.UInt32, eager=True).alias(
+                "row"
+            ),
+            pl.Series("reason", dtype=Reason).clear(cells.height),
+            _sum(money.select(*dict.fromkeys(at[name] for name in settings.amount))),
+            *(money[at[name]].alias(term(name)) for name in columns.terms),
+            *(parse_labels(cells[f"coded {at[name]}"]).alias(label(name)) for name in columns.labels),
+            *(cells[name] for name in ("id", "id_hash") if name in cells.columns),
+        ]
+    )
+
+    rows = set_aside(rows, _repeated_headers(table, rows["amount"], at[settings.amount[0]], at), "header")
+    if settings.total_rows:
+        totals = total_rows(table, rows["amount"], filled, set(text.columns))
+        if len(totals):
+            rows = set_aside(rows, pl.int_range(pl.len()).is_in(totals.implode()), "total")
+    if (settings.keep or settings.drop) and settings.rows != "snapshots":
+        rows = set_aside(rows, filtered_out(rows, settings), "filtered")
+    if settings.exclude:
+        excluded = [claim for group in settings.exclude for claim in group.ids]
+        rows = set_aside(rows, pl.col("id").is_in(excluded), "excluded")
+
+    needed = rows.select(LIVE & pl.col("amount").is_not_null()).to_series()
+    _refuse_unreadable(table, text, money, needed, settings)
+    if settings.date:
+        days = cells[f"coded {at[settings.date]}"].alias(at[settings.date])
+        rows = rows.hstack(parse_dates(table, days, needed, settings.date_order))
+    if settings.as_of:
+        days = cells[f"coded {at[settings.as_of]}"].alias(at[settings.as_of])
+        rows = rows.with_columns(as_of=parse_dates(table, days, needed, settings.date_order)["last"])
+    rows = _without_blanks(rows, table, filled, settings)
+    return TableRows(table.name, rows, table.findings, currencies, unnamed_id)
+
+
+def _projection(
+    table: Table, settings: ClaimSettings, columns: Columns, at: dict[str, str], unnamed_id: str | None
+) -> list[pl.Expr]:
+    """Of the columns that the config does not name, only whether a cell is filled is kept."""
+    wanted = {}
+    for name, kind in table.cells.collect_schema().items():
+        cell = pl.col(name)
+        wanted[f"filled {name}"] = (cell != "").fill_null(False) if kind == pl.String else cell.is_not_null()
+    for name in [*settings.amount, *columns.terms]:
+        wanted[f"money {at[name]}"] = pl.col(at[name])
+    for name in filter(None, [*columns.labels, settings.date, settings.as_of]):
+        wanted[f"coded {at[name]}"] = coded(pl.col(at[name]))
+    if settings.id:
+        wanted["id"] = parse_ids(pl.col(at[settings.id]))
+    elif unnamed_id:
+        cell = pl.col(table.positions(unnamed_id)[0]).cast(pl.String)
+        wanted["id_hash"] = pl.when(cell != "").then(cell.hash())
+    return [column.alias(name) for name, column in wanted.items()]
+
+
+def _part(cells: pl.DataFrame, kind: str) -> pl.DataFrame:
+    return pl.DataFrame([part.alias(part.name.split()[1]) for part in cells if part.name.startswith(kind)])
+
+
+def _sum(parts: pl.DataFrame) -> pl.Series:
+    """Empty parts count as 0, unless all are empty."""
+    if parts.width == 1:
+        return parts.to_series().alias("amount")
+    values = parts.fill_null(0.0).to_numpy()
+    total = pl.Series(without_dust(values.sum(axis=1), np.abs(values).sum(axis=1)))
+    return parts.select(amount=pl.when(pl.any_horizontal(pl.all().is_not_null())).then(total)).to_series()
+
+
+def _repeated_headers(table: Table, amounts: pl.Series, amount: str, at: dict[str, str]) -> pl.Series:
+    """Rows that repeat the header, or a title above it, in every named column."""
+    unread = amounts.is_nan().fill_null(False)
+    if not unread.any():
+        return unread
+    named = list(dict.fromkeys([amount, *at.values()]))
+    positions = unread.arg_true()
+    found = table.select([pl.col(name).cast(pl.String).fill_null("") for name in named])[positions]
+    headings = {
+        tuple(column_key(row[int(name)]) if int(name) < len(row) else "" for name in named)
+        for row in [table.header, *table.titles]
+    }
+    first_cells = {heading[0] for heading in headings}
+    spellings = [cell for cell in found[amount].unique().head(10_000) if column_key(cell) in first_cells]
+    alike = found.with_columns(position=positions).filter(pl.col(amount).is_in(spellings))
+    repeats = [row[-1] for row in alike.iter_rows() if tuple(map(column_key, row[:-1])) in headings]
+    return pl.int_range(len(amounts), eager=True).is_in(repeats)
+
+
+def _refuse_unreadable(
+    table: Table, text: pl.DataFrame, money: pl.DataFrame, needed: pl.Series, settings: ClaimSettings
+) -> None:
+    for column in money:
+        if len(positions := (column.is_nan() & needed).arg_true()):
+            mark = f" with a decimal {settings.decimal} (claims.decimal)" if settings.decimal else ""
+            raise table.refusal(
+                positions,
+                f"{text[column.name][positions[0]]!r:.60} in {table.header[int(column.name)]!r} is not an "
+                f"amount{mark}. Correct the cell or empty it, or leave the row out with claims.drop "
+                "or claims.exclude.",
+            )
+
+
+def _without_blanks(
+    rows: pl.DataFrame, table: Table, filled: pl.DataFrame, settings: ClaimSettings
+) -> pl.DataFrame:
+    """Drops blank rows and sets aside the others that have no amount."""
+    if rows["reason"].null_count() < rows.height:
+        rows = rows.with_columns(pl.col("amount").fill_nan(None))
+    if not rows["amount"].has_nulls():
+        return rows
+    no_amount = pl.col("amount").is_null()
+    # An empty snapshot is still its claim's latest state.
+    rows = set_aside(
+        rows, no_amount & pl.col("as_of").is_null() if settings.rows == "snapshots" else no_amount, "empty"
+    )
+    count = filled.select(pl.sum_horizontal(pl.all())).to_series()
+    if (rows["amount"].is_null() & (count > 0)).any():
+        visible = pl.all().cast(pl.String).str.strip_chars(" \t\r\u00a0\x1a") != ""
+        count = table.select([pl.sum_horizontal(visible)]).to_series()
+    # A note under the table may stand in the segment's column, but names no segment.
+    labels = [label(name) for name in settings.segment]
+    rows = rows.with_columns(
+        pl.when(~no_amount | (count > 1)).then(pl.col(name)).alias(name) for name in labels
+    )
+    return rows.filter(count > 0)

@@ -1,0 +1,89 @@
+"""The cells under a header, whatever kind of file held them."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from lossmodel.config.schema import label_key
+from lossmodel.findings import Finding, InputError
+
+HEADER_ROWS = 200  # how far down the header is looked for
+_SHOWN = 5
+
+
+def column_key(name: str) -> str:
+    """What two spellings of one column name have in common."""
+    return label_key(name.replace("_", " ").replace("\ufeff", ""))
+
+
+def _is_figure(cell: str) -> bool:
+    return re.fullmatch(r"[^\w]*\d[\d\W]*", cell) is not None
+
+
+def find_header(rows: Sequence[Sequence[str]], wanted: Iterable[str]) -> int:
+    """The position of the row that names most of the wanted columns; of those, the first wide one of words."""
+    keys = {column_key(name) for name in wanted}
+    widths = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    wide = max(widths) / 2
+
+    def merit(position: int) -> tuple[int, bool, bool, int]:
+        row = rows[position]
+        named = len(keys.intersection(map(column_key, row)))
+        return named, not any(map(_is_figure, row)), widths[position] > 0, widths[position]
+
+    # Where no name is found, look no further than the first row of figures: below it are claims.
+    end = next((n for n, row in enumerate(rows) if widths[n] > max(wide, 2) and not merit(n)[1]), len(rows))
+    best = max(range(len(rows)), key=merit)
+    return best if merit(best)[0] else max(range(min(end + 1, len(rows))), key=merit)
+
+
+def refusal(file: str, rows: Sequence[int] | pl.Series, problem: str) -> InputError:
+    """An error that names the first few rows at fault."""
+    shown = ", ".join(str(row) for row in rows[:_SHOWN])
+    more = f" and {len(rows) - _SHOWN:,} more" if len(rows) > _SHOWN else ""
+    return InputError(f"{file}, {'row' if len(rows) == 1 else 'rows'} {shown}{more}: {problem}")
+
+
+@dataclass
+class Table:
+    """The columns of `cells` are named by position: "0", "1", ..."""
+
+    name: str
+    header: list[str]
+    cells: pl.LazyFrame
+    first_row: int = 1  # the number that a spreadsheet shows beside the first row of `cells`
+    sheet: str | None = None
+    titles: Sequence[Sequence[str]] = ()  # the rows above the header
+    # For a worksheet, the cells of a column that hold true numbers, which no decimal mark can confuse.
+    true_numbers: Callable[[str], pl.Series] | None = None
+    # For a text file, its cells by the slower reader that takes what RFC 4180 does not.
+    lenient: Callable[[], pl.LazyFrame] | None = None
+    findings: list[Finding] = field(default_factory=list)
+
+    def positions(self, column: str) -> list[str]:
+        """The columns that answer to a name; the exact spelling wins."""
+        exact = [str(n) for n, name in enumerate(self.header) if name.strip() == column.strip()]
+        return exact or [
+            str(n) for n, name in enumerate(self.header) if column_key(name) == column_key(column)
+        ]
+
+    def column_names(self) -> list[str]:
+        """The header for messages, or nothing where it may be a claim in a file that has no header."""
+        names = [" ".join(name.split()) for name in self.header if name.strip()]
+        figures = [name for name in names if _is_figure(name) and not re.fullmatch(r"(19|20)\d\d", name)]
+        return [] if figures else names
+
+    def select(self, columns: Sequence[pl.Expr]) -> pl.DataFrame:
+        try:
+            return self.cells.select(columns).collect(engine="streaming")
+        except pl.exceptions.PolarsError:
+            if self.lenient is None:
+                # The library's own message may quote cells, such as names, that must reach no log.
+                raise InputError(f"{self.name}: is damaged and cannot be read. Export it again.") from None
+        self.cells, self.lenient = self.lenient(), None
+        return self.select(columns)
+
+    def refusal(self, positions: pl.Series, problem: str) -> InputError:
+        return refusal(self.name, positions + self.first_row, problem)

@@ -1,0 +1,148 @@
+"""One segment's amounts under their threshold, deductibles and limits, as ground-up losses."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from lossmodel.arrays import Flags, Floats
+from lossmodel.claims import Claims
+from lossmodel.config import Config
+from lossmodel.config.claims import ClaimSettings
+from lossmodel.config.values import first_day, last_day
+from lossmodel.ingest.adjustment import development_factors, trend_factors
+from lossmodel.ingest.amounts import without_dust
+from lossmodel.ingest.rows import Reason, refuse_rows, term
+
+
+@dataclass(frozen=True)
+class Segment:
+    claims: Claims
+    dates: NDArray[np.datetime64] | None
+    trend: Floats
+    total: float  # of the claims, as in the file
+    set_aside: list[pl.DataFrame]
+
+
+class _Sieve:
+    """The rows that are still claims, and those set aside so far."""
+
+    def __init__(self, rows: pl.DataFrame) -> None:
+        self.rows = rows
+        self.set_aside: list[pl.DataFrame] = []
+
+    def drop(self, where: pl.Expr, reason: str) -> None:
+        chosen = self.rows.select(where).to_series()
+        if chosen.any():
+            self.set_aside.append(self.rows.filter(chosen).with_columns(reason=pl.lit(reason, Reason)))
+            self.rows = self.rows.filter(~chosen)
+
+
+def apply_terms(rows: pl.DataFrame, name: str, config: Config, files: list[str]) -> Segment:
+    settings = config.claims
+    sieve = _Sieve(rows)
+    if config.experience or settings.trend or settings.development:
+        sieve.drop(pl.col("first").is_null(), "no_date")
+    if window := config.experience:
+        outside = (pl.col("last") < first_day(window.start)) | (pl.col("first") > last_day(window.end))
+        sieve.drop(outside, "out_of_window")
+    if not settings.signed:
+        sieve.drop(pl.col("amount") == 0, "nil")
+        sieve.drop(pl.col("amount") < 0, "negative")
+    _refuse_contradictions(sieve.rows, settings, files)
+    if settings.deductible and settings.basis == "ground_up":
+        sieve.drop(pl.col("amount") == pl.lit(pl.Series(_terms(sieve.rows, settings)[0])), "at_deductible")
+
+    sieve.rows = _ground_up(sieve.rows, settings, files)
+    if settings.threshold is not None:
+        sieve.drop(pl.col("loss") < settings.threshold, "below_threshold")
+    rows = sieve.rows
+    deductible, limit = _terms(rows, settings)
+    claims = Claims.of(
+        rows["loss"].to_numpy(),
+        threshold=settings.threshold,
+        deductible=deductible if settings.deductible else None,
+        limit=_plus(limit, deductible) if settings.basis == "payment" else limit,
+        signed=settings.signed,
+        segment=name,
+    )
+    # Censoring is decided by now, so rounding in the products cannot change it.
+    trend = np.broadcast_to(1.0, len(claims))
+    if settings.trend:
+        trend = trend_factors(rows, settings.trend, files)
+        moved = {field: getattr(claims, field) * trend for field in ("loss", "truncation", "limit")}
+        claims = replace(claims, **moved)
+    dates = _middle_days(rows) if settings.date else None
+    return Segment(claims, dates, trend, float(rows["amount"].to_numpy().sum()), sieve.set_aside)
+
+
+def _terms(rows: pl.DataFrame, settings: ClaimSettings) -> tuple[Floats, Floats]:
+    """Deductibles and limits as in the file. One that all claims share has length 1."""
+
+    def values(setting: float | str | None, none: float) -> Floats:
+        if isinstance(setting, str):
+            return rows[term(setting)].fill_null(none).to_numpy()
+        return np.array([none if setting is None else setting])
+
+    return values(settings.deductible, 0.0), values(settings.limit, np.inf)
+
+
+def _plus(amount: Floats, deductible: Floats) -> Floats:
+    total = amount + deductible
+    return np.where((deductible > 0) & np.isfinite(total), without_dust(total, total), total)
+
+
+def _ground_up(rows: pl.DataFrame, settings: ClaimSettings, files: list[str]) -> pl.DataFrame:
+    """The rows with their `loss`, developed but not yet trended."""
+    loss = rows["amount"].to_numpy()
+    deductible, limit = _terms(rows, settings)
+    if settings.development:
+        factors = development_factors(rows, settings.development, settings.match_case, files)
+        developed = np.where(loss >= limit, limit, np.minimum(loss * factors, limit))
+        # A factor below 1 may take a ground-up loss under its deductible, where it would not have been seen.
+        unseen = (developed <= deductible) & (settings.basis == "ground_up") & (not settings.signed)
+        if unseen.any():
+            problem = "its development factor takes the loss below its deductible. Check claims.development."
+            raise refuse_rows(files, rows.filter(unseen), problem)
+        loss = developed
+    if settings.basis == "payment" and settings.deductible:
+        loss = np.maximum(_plus(loss, deductible), np.nextafter(deductible, np.inf))
+    return rows.with_columns(loss=loss)
+
+
+def _refuse_contradictions(rows: pl.DataFrame, settings: ClaimSettings, files: list[str]) -> None:
+    amount = rows["amount"].to_numpy()
+    deductible, limit = _terms(rows, settings)
+
+    def refuse(wrong: Flags, problem: str, bound: Floats, remedy: str) -> None:
+        if len(amount) and wrong.any():
+            wrong = np.broadcast_to(wrong, amount.shape)
+            first = wrong.argmax()
+            found = f"the first has {amount[first]:,.12g} against {np.broadcast_to(bound, amount.shape)[first]:,.12g}"
+            share = f"{wrong.sum():,} of {len(amount):,} claims"
+            raise refuse_rows(files, rows.filter(wrong), f"{problem} in {share}; {found}. {remedy}")
+
+    if settings.deductible:
+        refuse(deductible < 0, "the deductible is negative", deductible, "Correct the cells.")
+    if settings.deductible and settings.basis == "ground_up":
+        refuse(
+            amount < deductible,
+            "the amount is below its deductible",
+            deductible,
+            "A ground-up loss is seen only above its deductible. If the amounts are what was paid after it, "
+            "set claims.basis to payment. If smaller losses are recorded too, remove claims.deductible.",
+        )
+    if settings.limit is not None:
+        refuse(
+            amount > limit,
+            "the amount is above its limit",
+            limit,
+            "claims.limit is the most that the amount can show, on the same basis; an empty cell, not 0, is no "
+            "limit. If the amounts are not capped, or include costs outside the limit, remove claims.limit.",
+        )
+
+
+def _middle_days(rows: pl.DataFrame) -> NDArray[np.datetime64]:
+    first, last = pl.col("first").to_physical(), pl.col("last").to_physical()
+    return rows.select(((first + last) // 2).cast(pl.Date)).to_series().to_numpy()

@@ -1,0 +1,1 @@
+"""What `lossmodel init` writes: a sample book, and a first config for any claims file."""

@@ -1,0 +1,30 @@
+# A synthetic motor book: three lines over ten years.
+# `lossmodel check` shows how the claims are read, and `lossmodel run` fits them.
+name: motor
+currency: EUR
+
+claims:
+  file: motor.csv           # relative to this file
+  amount: incurred
+  id: claim_id              # a repeated id stops the run
+  date: loss_date
+  segment: [line]           # one fit for each line
+  deductible: deductible    # losses below it were never reported
+  basis: ground_up          # incurred is the whole loss, not the payment
+  limit: policy_limit       # a claim that reaches it is censored; an empty cell is no limit
+
+experience: {from: 2017, to: 2026}
+
+# Without `models`, the default candidates are fitted and compared. To choose your own:
+# models:
+#   body_and_tail:
+#     components:
+#       - family: gamma
+#       - family: student_t
+#         priors:
+#           df: {between: [2, 8], probability: 90%}
+
+measures:
+  levels: [50%, 99%, 99.5%]                          # VaR and TVaR, per claim
+  limits: [25_000, 250_000]                          # limited means
+  layers: [{limit: 400_000, attachment: 100_000}]    # 400,000 in excess of 100,000
