@@ -1,8 +1,8 @@
 """The figures to report."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from lossmodel.config.base import Number, Positive, Probability, Section
 
@@ -17,9 +17,36 @@ class Layer(Section):
 class Loss(Section):
     """The cost of a wrong estimate. The point estimate makes its posterior average least."""
 
-    kind: Literal["linear", "squared"] = Field(description="How the cost grows with the error.")
+    kind: Literal["linear", "squared", "power", "weighted_squared", "zero_one"] = Field(
+        description="How the cost grows with the error."
+    )
     under: Positive = Field(1.0, description="The weight on an estimate that is too low.")
     over: Positive = Field(1.0, description="The weight on an estimate that is too high.")
+    power: Number | None = Field(
+        None,
+        ge=-8,
+        le=8,
+        description="For `power`, the exponent of the error. For `weighted_squared`, the squared error is "
+        "weighted by the true value to this power: -2 gives the squared relative error.",
+    )
+
+    @model_validator(mode="after")
+    def _settings_fit_the_kind(self) -> Self:
+        if (self.power is None) == (self.kind in ("power", "weighted_squared")):
+            raise ValueError("power goes with the kinds power and weighted_squared, which both need it")
+        if self.kind == "power" and self.error_power <= 0:
+            raise ValueError(f"power must be above 0, found {self.power:g}")
+        if self.kind == "zero_one" and self.under != self.over:
+            raise ValueError("zero_one takes no weights")
+        return self
+
+    @property
+    def error_power(self) -> float:
+        return {"linear": 1.0, "power": self.power or 0.0}.get(self.kind, 2.0)
+
+    @property
+    def weight_power(self) -> float:
+        return (self.power or 0.0) if self.kind == "weighted_squared" else 0.0
 
 
 class Measures(Section):

@@ -8,38 +8,48 @@ from typing import Self
 from pydantic import Field, field_validator, model_validator
 
 from lossmodel.config.base import Positive, Section
-from lossmodel.config.statements import Statement
-from lossmodel.families import FAMILIES
+from lossmodel.config.statements import Domain, Statement
+from lossmodel.families import FAMILIES, Parameter
 
 MAX_COMPONENTS = 20
 
 
-def _require_known(name: str, known: Iterable[str], what: str) -> None:
+def require_known(name: str, known: Iterable[str], what: str) -> None:
     names = list(known)
     if name not in names:
         hint = "".join(f"did you mean {close}? " for close in get_close_matches(name, names, n=1))
         raise ValueError(f"{name!r} is not {what}: {hint}Choose from {', '.join(names)}")
 
 
+def domain_of(parameter: Parameter) -> Domain:
+    return "real" if parameter.kind == "location" else "positive"
+
+
 class Component(Section):
     """One distribution in a mixture."""
 
     family: str = Field(description=f"One of {', '.join(FAMILIES)}.", json_schema_extra={"enum": [*FAMILIES]})
-    priors: dict[str, Statement] = Field({}, description="Priors by parameter name; the rest stay weak.")
+    priors: dict[str, Statement] = Field(
+        {}, description="Priors by parameter name, or on `weight`; the rest stay weak."
+    )
 
     @field_validator("family")
     @classmethod
     def _known_family(cls, family: str) -> str:
-        _require_known(family, FAMILIES, "a family")
+        require_known(family, FAMILIES, "a family")
         return family
 
     @model_validator(mode="after")
     def _priors_fit_the_family(self) -> Self:
-        kinds = {parameter.name: parameter.kind for parameter in FAMILIES[self.family].parameters}
+        domains = {parameter.name: domain_of(parameter) for parameter in FAMILIES[self.family].parameters}
+        domains["weight"] = "share"
         for name, statement in self.priors.items():
-            _require_known(name, kinds, f"a parameter of {self.family}")
-            if kinds[name] != "location":
-                statement.require_positive(name)
+            require_known(name, domains, f"a parameter of {self.family}")
+            statement.require_within(domains[name], name)
+            if statement.table is not None or statement.improper:
+                raise ValueError(f"{name}: tables and improper priors are for baselines only")
+            if name == "weight" and statement.fixed is not None:
+                raise ValueError("give known weights as the model's weights, such as weights: [0.9, 0.1]")
         return self
 
 
@@ -60,6 +70,9 @@ class Model(Section):
                 raise ValueError(f"give one weight for each of the {len(self.components)} components")
             if not math.isclose(sum(self.weights), 1, abs_tol=2e-3):
                 raise ValueError(f"weights must add up to 1, found {sum(self.weights):g}")
+        stated = any("weight" in component.priors for component in self.components)
+        if stated and (self.weights is not None or len(self.components) == 1):
+            raise ValueError("a weight has a prior, but the weights are known: keep one or the other")
         if self.free_parameters == 0:
             raise ValueError("every parameter is fixed, so there is nothing to fit: leave one uncertain")
         return self
@@ -94,41 +107,3 @@ SIGNED_MODELS = {
     "two_student_t": Model.of("student_t", "student_t"),
 }
 DEFAULT_MODELS = POSITIVE_MODELS | SIGNED_MODELS
-
-BASELINE_PARAMETERS = {"exponential": "rate", "pareto": "alpha"}
-
-
-class Baseline(Section):
-    """A one-family model whose posterior is exact."""
-
-    priors: dict[str, Statement] = Field({}, description="Priors by parameter name; without them, weak ones.")
-
-
-class Baselines(Section):
-    """The conjugate baselines to run. Name one with no settings to give it weak priors."""
-
-    exponential: Baseline | None = Field(
-        None, description="Exponential above the floor; a Gamma prior on `rate`."
-    )
-    pareto: Baseline | None = Field(None, description="Pareto from the floor; a Gamma prior on `alpha`.")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _bare_names(cls, given: object) -> object:
-        if isinstance(given, dict):
-            return {name: {} if baseline is None else baseline for name, baseline in given.items()}
-        return given
-
-    @model_validator(mode="after")
-    def _priors_fit_the_baseline(self) -> Self:
-        for name, baseline in self.chosen.items():
-            for parameter, statement in baseline.priors.items():
-                _require_known(parameter, [BASELINE_PARAMETERS[name]], f"a parameter of the {name} baseline")
-                statement.require_positive(parameter)
-                if statement.fixed is not None:
-                    raise ValueError(f"with {parameter} fixed, the {name} baseline has nothing to fit")
-        return self
-
-    @property
-    def chosen(self) -> dict[str, Baseline]:
-        return {name: baseline for name, baseline in self if baseline is not None}

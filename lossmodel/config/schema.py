@@ -14,7 +14,8 @@ from ruamel.yaml import YAML
 from lossmodel.config.base import Section
 from lossmodel.config.claims import ClaimSettings, Experience, Terms
 from lossmodel.config.measures import Measures, Study
-from lossmodel.config.models import Baselines, Model
+from lossmodel.config.baselines import Baselines
+from lossmodel.config.models import Model
 from lossmodel.config.origin import Origin
 from lossmodel.config.values import Text, suggestion
 

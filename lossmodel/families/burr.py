@@ -36,7 +36,7 @@ BURR = Family(
     "burr",
     (
         Parameter("scale", "size"),
-        Parameter("shape", "shape", 2.0, 1.5),
+        Parameter("shape", "shape", 2.0, 1.2),
         Parameter("alpha", "shape", 2.5, 1.0),
     ),
     log_density,

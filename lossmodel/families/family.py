@@ -39,8 +39,6 @@ class Family:
     start: Callable[[Floats, Floats], tuple[Any, ...]]
     tail_index: str | None = None  # the parameter below which moments exist
     has_mean: bool = True
-    # A parameter in which the mean grows so fast that, while it is uncertain, the mean has no average.
-    explosive: str | None = None
     signed: bool = False  # fits negative amounts, and is then symmetric about its first parameter
 
     @property

@@ -33,5 +33,4 @@ LOGNORMAL = Family(
     log_survival,
     mean_excess,
     start=lambda centre, spread: (centre, np.log1p(spread / centre)),
-    explosive="sigma",
 )

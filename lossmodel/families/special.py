@@ -31,6 +31,8 @@ def log_gamma_tail(shape: float, z: float) -> float:
     """log Q(shape, z), the regularised upper incomplete gamma function (DLMF 8.7.1, 8.9.2)."""
     if z <= 0:
         return 0.0
+    if z > 1e300:
+        return -z
     front = shape * math.log(z) - z - math.lgamma(shape)
     if z < shape + 1:
         term = total = 1 / shape

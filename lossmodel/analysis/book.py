@@ -1,0 +1,49 @@
+"""From all segments' results to the run's."""
+
+from datetime import UTC, datetime
+from importlib.metadata import version
+
+from threadpoolctl import threadpool_limits
+
+from lossmodel.analysis.planning import described, plan_segment
+from lossmodel.analysis.segment import Segment, conclude_segment
+from lossmodel.config import Config
+from lossmodel.ingest import Book, read_book
+from lossmodel.results import Results, Run
+
+PACKAGES = ("lossmodel", "pymc", "numba", "numpy", "scipy", "polars", "prefect")
+
+
+def conclude_book(config: Config, book: Book, segments: list[Segment]) -> Results:
+    results = [segment.result for segment in segments]
+    levels = {
+        finding.level
+        for findings in (book.findings, *(one.findings for one in results))
+        for finding in findings
+    }
+    run = Run(
+        name=config.name,
+        currency=config.currency,
+        seed=config.seed,
+        created=datetime.now(UTC),
+        versions={package: version(package) for package in PACKAGES},
+        sources={source.file: source.sha256 for source in book.sources},
+        config=config.as_yaml(),
+    )
+    return Results(
+        status="failed" if "error" in levels else "warnings" if "warning" in levels else "ok",
+        run=run,
+        claims=book.reconciliation,
+        segments=results,
+        findings=book.findings,
+    )
+
+
+def analyse(config: Config, frame: object = None) -> Results:
+    """The whole job in this process, on the config's files or on a polars or pandas frame. It writes nothing."""
+    book, segments = read_book(config, frame), []
+    with threadpool_limits(1):  # the matrices are so small that BLAS threads only get in each other's way
+        for claims in book.segments:
+            plan = plan_segment(book, claims, config)
+            segments.append(conclude_segment(plan, [described(job.run(), plan.figures) for job in plan.jobs]))
+        return conclude_book(config, book, segments)

@@ -1,0 +1,62 @@
+"""The Bayesian fit of one mixture."""
+
+import numpy as np
+
+from lossmodel.config.models import Model
+from lossmodel.findings import Finding
+from lossmodel.fitting import convergence
+from lossmodel.fitting.checked import checked_fit, compile_kernels
+from lossmodel.fitting.compression import Compression
+from lossmodel.fitting.evidence import Evidence
+from lossmodel.fitting.fit import Fit
+from lossmodel.fitting.pymc_model import LogPrior, build_model
+from lossmodel.fitting.sampler import Sample, Sampler
+from lossmodel.fitting.space import Space
+from lossmodel.fitting.tail_check import check_tail
+from lossmodel.results import FitResult
+from lossmodel.severity import Severity
+
+
+def fit_bayes(evidence: Evidence, name: str, model: Model, rng: np.random.Generator) -> Fit:
+    compile_kernels()
+    space = Space(model, evidence.tally)
+    log_prior = LogPrior(build_model(space, Compression(evidence.tally, evidence.tally.fine)))
+
+    def attempt(compression: Compression) -> tuple[Sample, Severity] | None:
+        if (sample := Sampler(space, compression, log_prior, rng).run()) is None:
+            return None
+        visited = space.severity(np.vstack([sample.positions[sample.log_likelihood.argmax()], sample.peak]))
+        return sample, visited.take(compression.penalised(visited).argmax(keepdims=True))
+
+    if (found := checked_fit(space, attempt)) is None:
+        return Fit.failed(name, "bayes", "no start gave every claim a density above zero.")
+    sample, facts = found
+    severity, precision = space.severity(sample.positions), sample.precision
+    score, pointwise = evidence.sheet.leave_one_out(severity, float(sample.log_likelihood.mean()))
+    if not precision.passes:
+        facts["findings"].append(
+            Finding(
+                code="not_converged",
+                level="note",
+                message=f"{name} did not converge: R-hat {precision.r_hat:.3f} (at most {convergence.MOST_R_HAT} passes), "
+                f"effective size {precision.ess:,.0f} (at least {convergence.PASSING_ESS} passes). Its figures are not to be used.",
+                remedy="Use fewer components, or state priors that tell them apart.",
+            )
+        )
+    result = FitResult(
+        model=name,
+        method="bayes",
+        converged=precision.passes,
+        r_hat=precision.r_hat,
+        ess=precision.ess,
+        score=score,
+        unidentified=space.unidentified(sample.positions),
+        tail_tests=check_tail(evidence.top_layers, severity),
+        **facts,
+    )
+    arrays = {
+        "pointwise": pointwise,
+        "log_posterior": sample.log_posterior,
+        "log_likelihood": sample.log_likelihood,
+    }
+    return Fit(result, severity, space.severity(sample.peak), arrays)

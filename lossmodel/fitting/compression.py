@@ -1,0 +1,92 @@
+"""A fit's own compressed claims, which check themselves and refine where they are wrong."""
+
+import numpy as np
+
+from lossmodel.arrays import Floats
+from lossmodel.fitting.gauss import Counted
+from lossmodel.fitting.tally import Sums, Tally
+from lossmodel.kernels.likelihood import Work, log_likelihood_each
+from lossmodel.kernels.mixture import Points
+from lossmodel.severity import Severity
+
+FIRST_BINS = (24, 6, 6)  # for exact, censored and truncated claims; survival is smoother than density
+TOLERANCE = 0.05  # log-likelihood units, summed over the bins without regard to sign
+CHUNK = 1 << 15  # claims evaluated at once, which keeps scratch space in the processor's cache
+
+
+class Compression:
+    """Gauss rules over `reference`. Refining changes `nodes`, so earlier likelihood values go stale."""
+
+    def __init__(self, tally: Tally, reference: Sums) -> None:
+        self.tally, self.reference = tally, reference
+        self._edges = [part.edges(bins) for part, bins in zip(reference, FIRST_BINS, strict=True)]
+        for cuts in (1, 2):  # the survival jumps at a point mass
+            self._edges[cuts] = np.union1d(self._edges[cuts], tally.masses.values)
+        self._compress()
+
+    def _compress(self) -> None:
+        self.sums = Sums(
+            *(part.compressed(edges) for part, edges in zip(self.reference, self._edges, strict=True))
+        )
+        self.nodes = self.tally.nodes(self.sums)
+
+    def log_likelihood(self, severity: Severity) -> Floats:
+        """(draws, 2): the log-likelihood and the collapse penalty."""
+        work = Work.of(len(severity.families), self.nodes)
+        return log_likelihood_each(severity.codes, severity.parameters, severity.weights, self.nodes, work)
+
+    def penalised(self, severity: Severity) -> Floats:
+        both = self.log_likelihood(severity)
+        return both[:, 0] - both[:, 1]
+
+    def _errors(self, probes: Severity, which: int) -> Floats:
+        """(probes, bins): compressed less reference, in one of the three sums."""
+        edges = self._edges[which]
+        errors = np.zeros((len(probes), len(edges) + 1))
+        for sign, part in ((1, self.sums[which]), (-1, self.reference[which])):
+            for piece in _chunks(part):
+                points = Points.at(probes.floor, probes.masses, **{"cut" if which else "x": piece.values})
+                bins, first = np.unique(piece.bin_of(edges), return_index=True)
+                errors[:, bins] += sign * np.add.reduceat(probes.terms(points) * piece.counts, first, axis=1)
+        return np.nan_to_num(np.abs(errors), nan=np.inf)
+
+    def refine(self, probes: Severity, slack: float = 1.0) -> bool:
+        """Split bins until the likelihood is right at every probe. True if any were split.
+
+        Splitting starts only past `slack` times the tolerance, so that sampling is not redone for a trifle.
+        """
+        refined = False
+        while True:
+            errors = [self._errors(probes, which) for which in range(3)]
+            together = np.hstack(errors)
+            if together.sum(axis=1).max() <= TOLERANCE * (1 if refined else slack):
+                return refined
+            worst = max(TOLERANCE / together.shape[1], min(together.max(), 1.0) / 10)
+            before = sum(map(len, self._edges))
+            for which, part in enumerate(self.reference):
+                wrong = np.flatnonzero(errors[which].max(axis=0) >= worst)
+                if len(wrong):
+                    self._edges[which] = np.union1d(
+                        self._edges[which], part.middles(self._edges[which], wrong)
+                    )
+            if sum(map(len, self._edges)) == before:
+                return refined
+            self._compress()
+            refined = True
+
+
+def _chunks(part: Counted) -> list[Counted]:
+    return [
+        Counted(part.values[i : i + CHUNK], part.counts[i : i + CHUNK]) for i in range(0, len(part), CHUNK)
+    ]
+
+
+def exact_log_likelihood(tally: Tally, severity: Severity) -> Floats:
+    """The log-likelihood of every claim, for each draw."""
+    none = Counted(np.empty(0), np.empty(0))
+    total = np.zeros(len(severity))
+    for name, part in tally.sums._asdict().items():
+        for piece in _chunks(part):
+            nodes = tally.nodes(Sums(none, none, none)._replace(**{name: piece}))
+            total += severity.terms(nodes.points) @ nodes.count
+    return total + np.log(severity.mass_weights) @ tally.masses.counts

@@ -1,0 +1,81 @@
+"""How far a figure's draws can be trusted. Draws are ordered by run, then chain, then time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from arviz_stats.base import array_stats
+from scipy import special
+
+from lossmodel.arrays import Floats
+from lossmodel.fitting.search import RUNS
+from lossmodel.fitting.tally import Tally
+from lossmodel.severity import Severity
+
+CHAINS = 256  # in all runs together
+KEPT = 16  # draws of each chain
+MOST_R_HAT = 1.01
+LEAST_ESS = 400
+# Chains that never move would still count as one draw each, so a pass needs this many on top.
+PASSING_ESS = LEAST_ESS + CHAINS
+
+
+@dataclass(frozen=True)
+class Precision:
+    r_hat: float
+    ess: float
+    mc_error: float  # the standard error of the median
+
+    @property
+    def passes(self) -> bool:
+        return self.r_hat <= MOST_R_HAT and self.ess >= PASSING_ESS
+
+
+def _effective_size(values: Floats) -> float:
+    """From the scatter of the chains' means, or of the runs' where that is significantly larger."""
+    if not values.var() > 0:
+        return float(len(values))
+    chains = values.reshape(RUNS, -1, KEPT).mean(axis=2)
+    error = chains.var(ddof=1) / CHAINS
+    between_runs = chains.mean(axis=1).var(ddof=1) / RUNS
+    if between_runs > error * special.chdtri(RUNS - 1, 0.001) / (RUNS - 1):
+        error = between_runs
+    return float(values.var() / max(error, values.var() / len(values)))
+
+
+def precision(draws: Floats) -> Precision:
+    """Based on ranks, so infinite draws count like any others."""
+    distinct, place, counts = np.unique(draws, return_inverse=True, return_counts=True)
+    if len(distinct) == 1:
+        return Precision(1.0, float(len(draws)), 0.0)
+    rank = ((np.cumsum(counts) - counts / 2) / len(draws))[place]
+    scores, folded = special.ndtri(rank), np.abs(rank - 0.5)
+    # Each run in time order, so that the split R-hat also sees a drift that all runs share.
+    r_hat = max(
+        float(
+            array_stats.rhat(
+                values.reshape(RUNS, -1, KEPT).transpose(0, 2, 1).reshape(RUNS, -1), method="split"
+            )
+        )
+        for values in (scores, folded)
+        if np.ptp(values) > 1e-9
+    )
+    error = 0.5 / np.sqrt(_effective_size((rank <= 0.5).astype(float)))
+    # The slope of the quantile function is taken over two standard errors on each side.
+    low, high = np.quantile(draws, np.clip([0.5 - 2 * error, 0.5 + 2 * error], 0, 1), method="inverted_cdf")
+    return Precision(
+        r_hat, _effective_size(scores), float(high - low) / 4 if np.isfinite([low, high]).all() else np.inf
+    )
+
+
+def worst(figures: list[Floats]) -> Precision:
+    each = [precision(draws) for draws in figures]
+    return Precision(max(one.r_hat for one in each), min(one.ess for one in each), np.nan)
+
+
+def tail_probabilities(severity: Severity, tally: Tally) -> list[Floats]:
+    """The cheap half of the fixed figures by which convergence is judged."""
+    return list(severity.log_survival(tally.quantile(np.array([0.1, 0.5, 0.9, 0.99, 1.0]))).T)
+
+
+def money_figures(severity: Severity, tally: Tally) -> list[Floats]:
+    return [severity.var(0.9), severity.var(0.995), *map(severity.limited_mean, tally.ladder[[900, -1]])]

@@ -1,0 +1,153 @@
+"""Adaptive population MCMC that weighs every peak that the search found.
+
+Each run's chains start at that run's own peaks. Sampling goes in rounds of growing length. Within a round
+the proposal is fixed, so every chain is an ordinary Metropolis-Hastings chain; between rounds the proposal
+is refitted to all draws. Only the last round's draws are kept.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lossmodel.arrays import Floats
+from lossmodel.fitting import convergence
+from lossmodel.fitting.compression import Compression
+from lossmodel.fitting.convergence import CHAINS, KEPT, Precision
+from lossmodel.fitting.proposal import Proposal
+from lossmodel.fitting.pymc_model import LogPrior
+from lossmodel.fitting.search import RUNS, Peak, Search, highest
+from lossmodel.fitting.space import Space
+from lossmodel.kernels.polish import Pull
+
+# Sweeps between kept draws, round by round. The end of this list is the bound on the work.
+THINNING = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96)
+WANTED_ESS = 1500
+STRIDES = np.array([0.7, 0.4, 0.15])
+MOST_CLUSTERS = 32
+PROBES = 16
+
+
+@dataclass(frozen=True)
+class Sample:
+    positions: Floats  # (draws, size), ordered by run, then chain, then time
+    log_posterior: Floats
+    log_likelihood: Floats
+    precision: Precision
+    peak: Floats  # the position of the posterior's highest peak
+
+
+class Sampler:
+    def __init__(
+        self, space: Space, compression: Compression, log_prior: LogPrior, rng: np.random.Generator
+    ) -> None:
+        self.space, self.compression, self.log_prior, self.rng = space, compression, log_prior, rng
+        low, centre, high = space.prior_range()
+        self.search = Search(space, compression, Pull(centre.copy(), 4 / (high - low) ** 2, 1.0))
+
+    def log_posterior(self, positions: Floats) -> Floats:
+        """Of the PyMC model, in these coordinates, with exchangeable components held in order."""
+        result = np.full(len(positions), -np.inf)
+        allowed = self.space.in_order(positions) & (np.abs(positions).max(axis=1) < 100)
+        if allowed.any():
+            severity = self.space.severity(positions[allowed])
+            variables = self.space.variables(severity)
+            prior = self.log_prior(variables) + self.space.log_jacobian(positions[allowed], variables)
+            result[allowed] = prior + self.compression.penalised(severity)
+        return result
+
+    def _laplace(self, peaks: list[Peak]) -> Proposal:
+        """A cluster on each peak, shaped by its curvature. Weights are flattened so that each gets explored."""
+        covariances, heights = [], []
+        for peak in peaks:
+            steps = 1e-4 * np.eye(self.space.size)
+            bend = np.array(
+                [
+                    self.search.gradient(peak.position - step) - self.search.gradient(peak.position + step)
+                    for step in steps
+                ]
+            )
+            curvatures, axes = np.linalg.eigh(np.nan_to_num(bend + bend.T) / 4e-4)
+            variances = 1 / np.clip(np.abs(curvatures), 0.3, 1e13)
+            covariances.append((axes * variances) @ axes.T)
+            heights.append(peak.value + 0.5 * np.log(variances).sum())
+        weights = np.exp((np.array(heights) - max(heights)) / 3) + 0.01
+        return Proposal(
+            weights / weights.sum(), np.array([peak.position for peak in peaks]), np.array(covariances)
+        )
+
+    def _round(
+        self, proposal: Proposal, positions: Floats, fresh_share: float, thinning: int
+    ) -> tuple[Floats, Floats, float]:
+        """Draws (chains, KEPT, size), their log posterior, and the share of fresh proposals that were accepted."""
+        rng, positions = self.rng, positions.copy()
+        posterior, (density, shares, distances) = self.log_posterior(positions), proposal.assess(positions)
+        draws, values = np.empty((CHAINS, KEPT, self.space.size)), np.empty((CHAINS, KEPT))
+        tried = taken = 0
+        for sweep in range(-KEPT // 4 * thinning, KEPT * thinning):  # the first fifth is warm-up
+            fresh = rng.random(CHAINS) < fresh_share
+            moved = proposal.move(
+                rng, positions, shares, distances, np.where(fresh, 1.0, rng.choice(STRIDES, CHAINS))
+            )
+            new_posterior, (new_density, new_shares, new_distances) = (
+                self.log_posterior(moved),
+                proposal.assess(moved),
+            )
+            with np.errstate(invalid="ignore"):
+                accept = (new_posterior - new_density) - (posterior - density) > -rng.standard_exponential(
+                    CHAINS
+                )
+            for old, new in (
+                (positions.T, moved.T),
+                (posterior, new_posterior),
+                (density, new_density),
+                (shares, new_shares),
+                (distances, new_distances),
+            ):
+                np.copyto(old, new, where=accept)
+            tried, taken = tried + fresh.sum(), taken + (fresh & accept).sum()
+            if sweep >= 0 and (sweep + 1) % thinning == 0:
+                draws[:, sweep // thinning], values[:, sweep // thinning] = positions, posterior
+        return draws, values, taken / max(tried, 1)
+
+    def _judge(self, positions: Floats, last: bool) -> tuple[Precision, bool]:
+        """The worst precision among the fixed figures, and whether it is enough to stop."""
+        severity, tally = self.space.severity(positions), self.space.tally
+        found = convergence.worst(convergence.tail_probabilities(severity, tally))
+        if last or (found.passes and found.ess >= WANTED_ESS):
+            money = convergence.worst(convergence.money_figures(severity, tally))
+            found = Precision(max(found.r_hat, money.r_hat), min(found.ess, money.ess), np.nan)
+        return found, found.passes and found.ess >= WANTED_ESS
+
+    def run(self) -> Sample | None:
+        """None if no start reached a finite posterior."""
+        runs = self.search.explore(self.rng)
+        peaks = highest([peak for found in runs for peak in found], most=2 * RUNS + 4)
+        if not peaks:
+            return None
+        laplace = self._laplace(peaks)
+        starts = [self._starts(found or peaks) for found in runs]
+        # Local moves alone at first, so that a peak's true shape is learnt before it is weighed.
+        draws, values, acceptance = self._round(laplace, np.vstack(starts), 0.0 if len(peaks) > 1 else 0.5, 1)
+        fitted, clusters = laplace, len(peaks)
+        for thinning in THINNING:
+            positions = draws.reshape(-1, self.space.size)
+            fitted = fitted.refitted(self.rng, positions, clusters, len(self.space.tally.masses))
+            proposal = fitted.blended(laplace, 0.04)
+            fresh_share = float(np.clip(2 * acceptance, 0.5, 0.9))
+            draws, values, acceptance = self._round(proposal, draws[:, -1], fresh_share, thinning)
+            positions = draws.reshape(-1, self.space.size)
+            refined = self.compression.refine(
+                self.space.severity(positions[:: len(positions) // PROBES]), slack=2
+            )
+            precision, enough = self._judge(positions, last=thinning == THINNING[-1])
+            if enough and not refined:
+                break
+            fitted, clusters = proposal, min(MOST_CLUSTERS, len(fitted) + 4)
+        log_likelihood = self.compression.log_likelihood(self.space.severity(positions))[:, 0]
+        return Sample(positions, values.ravel(), log_likelihood, precision, peaks[0].position)
+
+    def _starts(self, peaks: list[Peak]) -> Floats:
+        chances = np.exp((np.array([peak.value for peak in peaks]) - peaks[0].value) / 3)
+        return np.array([peak.position for peak in peaks])[
+            self.rng.choice(len(peaks), CHAINS // RUNS, p=chances / chances.sum())
+        ]

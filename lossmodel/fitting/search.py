@@ -1,0 +1,120 @@
+"""The search for a likelihood's or a posterior's peaks: EM from many starts, finished by BFGS."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lossmodel.arrays import Floats
+from lossmodel.fitting.compression import Compression
+from lossmodel.fitting.space import Space
+from lossmodel.kernels.em import run_em
+from lossmodel.kernels.likelihood import Work
+from lossmodel.kernels.polish import Pull, polish
+
+EM_STEPS = 12
+POLISH_STEPS = 400
+WITHIN = 12.0  # log units below the best, beyond which a peak is of no account
+MOST_PEAKS = 8
+RUNS = 4
+MOST_WAVES = 24
+AGREEMENT = 1.0  # log units between the runs' best peaks
+
+
+@dataclass(frozen=True)
+class Peak:
+    position: Floats
+    value: float
+    settled: bool  # the climb ended by itself
+
+
+class Search:
+    def __init__(self, space: Space, compression: Compression, pull: Pull | None = None) -> None:
+        self.space, self.compression = space, compression
+        flat = np.zeros(len(space.unknowns))
+        self.pull = pull or Pull(flat, flat, 0.0)
+
+    def _work(self) -> Work:
+        return Work.of(len(self.space.families), self.compression.nodes)
+
+    def climb(self, start: Floats, em_steps: int = EM_STEPS, tolerance: float = 1e-3) -> Peak:
+        position, layout, nodes, work = start.copy(), self.space.layout, self.compression.nodes, self._work()
+        run_em(position, layout, nodes, work, em_steps, 0.1)
+        value, _, settled = polish(position, layout, nodes, self.pull, work, POLISH_STEPS, tolerance)
+        return Peak(self.space.relabelled(position), value, settled)
+
+    def gradient(self, position: Floats) -> Floats:
+        return polish(
+            position.copy(), self.space.layout, self.compression.nodes, self.pull, self._work(), 0, 0.0
+        )[1]
+
+    def explore(self, rng: np.random.Generator) -> list[list[Peak]]:
+        """Each independent run's peaks, best first. The search goes on until the runs agree on the best.
+
+        After the first wave of starts, most change one component of a peak that the run has found.
+        """
+        components = len(self.space.families)
+        runs: list[list[Peak]] = [[] for _ in range(RUNS)]
+        for wave in range(1, MOST_WAVES + 1):
+            for run, found in enumerate(runs):
+                parameters, shares = self._fresh(rng, min(3 * components, 16))
+                if found and components > 1 and wave % 4:
+                    parameters, shares = self._varied(rng, found, parameters, shares)
+                runs[run] = found + [self.climb(start) for start in self.space.positions(parameters, shares)]
+            runs = self.checked(runs)
+            tops = [found[0].value if found else -np.inf for found in runs]
+            if wave >= min(2 * components - 2, 8) and min(tops) > max(tops) - AGREEMENT:
+                break
+        return runs
+
+    def checked(self, runs: list[list[Peak]], tolerance: float = 1e-3) -> list[list[Peak]]:
+        """The peaks that matter, climbed again for as long as the compression proves too coarse at them."""
+        while True:
+            best = [highest(found) for found in runs]
+            probes = [peak.position for peak in highest([peak for found in best for peak in found], np.inf)]
+            if not probes or not self.compression.refine(self.space.severity(np.array(probes))):
+                return best
+            # A false peak may have hidden true ones, so those far below it get another chance too.
+            runs = [
+                [self.climb(peak.position, 0, tolerance) for peak in highest(found, np.inf)] for found in runs
+            ]
+
+    def _fresh(self, rng: np.random.Generator, starts: int) -> tuple[Floats, Floats]:
+        """Each component covers a random range of the claims: side by side, or in every other start, anywhere."""
+        tally, shape = self.space.tally, (starts, len(self.space.families))
+        cuts = np.sort(rng.beta(1.0, 0.7, (starts, shape[1] + 1)), axis=1)
+        cuts[:, 0], cuts[:, -1] = 0, 1
+        order = rng.random(shape).argsort(axis=1)
+        low, high = np.take_along_axis(cuts[:, :-1], order, 1), np.take_along_axis(cuts[:, 1:], order, 1)
+        middle, half = rng.beta(0.7, 0.7, shape), np.exp(rng.uniform(np.log(0.01), np.log(0.7), shape))
+        low[1::2], high[1::2] = np.maximum(middle - half, 0)[1::2], np.minimum(middle + half, 1)[1::2]
+        left, centre, right = (tally.quantile(low + share * (high - low)) for share in (0.1, 0.5, 0.9))
+        spread = np.maximum((right - left) / 2, 0.6 * np.exp(-tally.ceiling.at(centre)))
+        parameters = np.ones((*shape, 3))
+        for k, family in enumerate(self.space.families):
+            for p, values in enumerate(family.start(centre[:, k], spread[:, k])):
+                parameters[:, k, p] = values
+        return parameters, high - low + 1e-3
+
+    def _varied(
+        self, rng: np.random.Generator, peaks: list[Peak], fresh: Floats, fresh_shares: Floats
+    ) -> tuple[Floats, Floats]:
+        starts, components = fresh_shares.shape
+        parents = np.minimum(rng.geometric(0.6, starts), len(peaks)) - 1
+        known = self.space.severity(np.array([peaks[parent].position for parent in parents]))
+        changed = np.arange(components) == rng.integers(components, size=(starts, 1))
+        shares = np.where(changed, 0.3 * fresh_shares, known.weights[:, :components] + 1e-3)
+        return np.where(changed[:, :, None], fresh, known.parameters), shares
+
+
+def highest(peaks: list[Peak], within: float = WITHIN, most: int = MOST_PEAKS) -> list[Peak]:
+    """The best distinct peaks, in order."""
+    kept: list[Peak] = []
+    for peak in sorted((peak for peak in peaks if np.isfinite(peak.value)), key=lambda peak: -peak.value):
+        if kept and (peak.value < kept[0].value - within or len(kept) == most):
+            break
+        if not any(
+            other.value - peak.value < 0.1 and np.abs(other.position - peak.position).max() < 0.2
+            for other in kept
+        ):
+            kept.append(peak)
+    return kept

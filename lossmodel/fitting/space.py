@@ -1,0 +1,160 @@
+"""A model's parameter space on one segment: the coordinates that optimisers and the sampler move in."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logit
+
+from lossmodel.arrays import Flags, Floats
+from lossmodel.config.models import Model, domain_of
+from lossmodel.families import FAMILIES
+from lossmodel.fitting.tally import Tally
+from lossmodel.kernels.components import codes_of
+from lossmodel.kernels.likelihood import Layout, place_each
+from lossmodel.priors.distributions import Prior, weak_prior
+from lossmodel.priors.elicitation import stated_prior
+from lossmodel.severity import Severity
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """A free parameter."""
+
+    name: str
+    component: int
+    place: int  # among its family's parameters
+    prior: Prior
+
+
+class Space:
+    """Positions are laid out as `lossmodel.kernels.likelihood` describes."""
+
+    def __init__(self, model: Model, tally: Tally) -> None:
+        self.model, self.tally = model, tally
+        self.families = tuple(FAMILIES[component.family] for component in model.components)
+        self.unknowns: list[Unknown] = []
+        shape = (len(self.families), 3)
+        slot, origin, spread = np.full(shape, -1, dtype=np.int64), np.ones(shape), np.zeros(shape)
+        for k, (component, family) in enumerate(zip(model.components, self.families, strict=True)):
+            for p, parameter in enumerate(family.parameters):
+                statement = component.priors.get(parameter.name)
+                if statement is not None and statement.fixed is not None:
+                    origin[k, p] = statement.fixed
+                    continue
+                prior = weak = weak_prior(parameter, tally.median, tally.spread)
+                if statement is not None:
+                    prior = stated_prior(statement.views, domain_of(parameter))
+                slot[k, p], (low, high) = len(self.unknowns), prior.support
+                if np.isfinite(high):
+                    origin[k, p], spread[k, p] = low, low - high
+                elif np.isfinite(low):
+                    origin[k, p] = (prior if parameter.kind == "location" else weak).quantile(0.5)
+                else:
+                    origin[k, p], spread[k, p] = tally.median, tally.spread
+                self.unknowns.append(Unknown(f"components.{k}.{parameter.name}", k, p, prior))
+        known = np.array(model.weights or [], dtype=float)
+        self.layout = Layout(
+            codes_of(self.families), slot, origin, spread, known / (known.sum() or 1), len(self.unknowns)
+        )
+        self.size = model.free_parameters + len(tally.masses)
+        self._free = slot >= 0
+        self._twins = self._exchangeable()
+
+    def _exchangeable(self) -> list[list[int]]:
+        """Groups of components that nothing but the data tells apart."""
+        described = list(
+            zip(self.model.components, self.model.weights or [None] * len(self.families), strict=True)
+        )
+        groups: dict[int, list[int]] = {}
+        for k, description in enumerate(described):
+            if self._free[k].any():
+                groups.setdefault(described.index(description), []).append(k)
+        return [group for group in groups.values() if len(group) > 1]
+
+    def severity(self, positions: Floats) -> Severity:
+        masses = self.tally.masses.values
+        parameters, weights = place_each(
+            np.ascontiguousarray(np.atleast_2d(positions)), self.layout, len(masses)
+        )
+        return Severity(self.families, parameters, weights, self.tally.floor, masses)
+
+    def unknown_values(self, parameters: Floats) -> Floats:
+        """(..., unknowns), picked from (..., components, 3)."""
+        return parameters[..., self._free]
+
+    def coordinates(self, values: Floats) -> Floats:
+        """The unknowns' part of a position, from their values."""
+        origin, spread = self.layout.origin[self._free], self.layout.spread[self._free]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            within = np.clip((origin - values) / spread, 1e-9, 1 - 1e-9)
+            positive = np.log(np.maximum(values / origin, 1e-20))
+            return np.select(
+                [spread > 0, spread < 0], [np.arcsinh((values - origin) / spread), logit(within)], positive
+            )
+
+    def positions(self, parameters: Floats, shares: Floats) -> Floats:
+        """From parameters and the components' shares. Each point mass gets its share of the claims."""
+        start = self.coordinates(self.unknown_values(parameters))
+        # A start outside a bounded parameter's range would sit where its slope vanishes.
+        parts = [np.where(self.layout.spread[self._free] < 0, np.clip(start, -2, 2), start)]
+        if self.model.weights is None:
+            parts.append(np.log(shares[:, :-1] / shares[:, -1:]))
+        on_masses = np.log(self.tally.masses.counts / self.tally.fine.exact.counts.sum())
+        return np.hstack([*parts, np.tile(on_masses, (len(shares), 1))])
+
+    def log_jacobian(self, positions: Floats, variables: dict[str, Floats]) -> Floats:
+        """log |d(values, shares, masses) / d(position)|, up to a constant."""
+        own, spread = positions[:, : len(self.unknowns)], self.layout.spread[self._free]
+        total = own @ (spread == 0) + np.log(np.cosh(own[:, spread > 0])).sum(axis=1)
+        total -= 2 * np.log(np.cosh(own[:, spread < 0] / 2)).sum(axis=1)
+        for simplex in ("weights", "masses"):
+            if simplex in variables:
+                total += np.log(variables[simplex]).sum(axis=1)
+        return total
+
+    def variables(self, severity: Severity) -> dict[str, Floats]:
+        """The draws of the PyMC model's free variables."""
+        components = severity.weights[:, : len(self.families)]
+        smooth = components.sum(axis=1, keepdims=True)
+        found = {one.name: severity.parameters[:, one.component, one.place] for one in self.unknowns}
+        if self.model.weights is None and len(self.families) > 1:
+            found["weights"] = components / smooth
+        if len(severity.masses):
+            found["masses"] = np.hstack([severity.mass_weights, smooth])
+        return found
+
+    def prior_range(self) -> Floats:
+        """(3, unknowns): each prior's median, between the points one sd below and above it, as coordinates."""
+        quantiles = np.array([unknown.prior.quantile([0.159, 0.5, 0.841]) for unknown in self.unknowns])
+        return np.clip(self.coordinates(quantiles.reshape(-1, 3).T), -50, 50)
+
+    def unidentified(self, positions: Floats) -> list[str]:
+        """The unknowns whose draws keep over half of their prior's width."""
+        prior, posterior = (
+            self.prior_range(),
+            np.quantile(positions[:, : len(self.unknowns)], [0.159, 0.841], axis=0),
+        )
+        wide = posterior[1] - posterior[0] > 0.5 * (prior[2] - prior[0])
+        return [unknown.name for unknown, flagged in zip(self.unknowns, wide, strict=True) if flagged]
+
+    def _ranking(self, positions: Floats, group: list[int]) -> Floats:
+        """Exchangeable components are ordered by their first free parameter."""
+        return positions[:, [self.layout.slot[k][self._free[k]][0] for k in group]]
+
+    def in_order(self, positions: Floats) -> Flags:
+        ordered = np.ones(len(positions), dtype=bool)
+        for group in self._twins:
+            ordered &= (np.diff(self._ranking(positions, group), axis=1) >= 0).all(axis=1)
+        return ordered
+
+    def relabelled(self, position: Floats) -> Floats:
+        """The same mixture with its exchangeable components in order."""
+        order = np.arange(len(self.families))
+        for group in self._twins:
+            order[group] = np.array(group)[np.argsort(self._ranking(position[None], group)[0])]
+        result, first = position.copy(), len(self.unknowns)
+        result[:first] = position[self.layout.slot[order][self._free]]
+        if self.model.weights is None:
+            ratios = np.append(position[first : first + len(order) - 1], 0.0)[order]
+            result[first : first + len(order) - 1] = ratios[:-1] - ratios[-1]
+        return result

@@ -1,0 +1,99 @@
+"""Actual against expected counts and amounts in the top layers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from lossmodel.arrays import Flags, Floats
+from lossmodel.claims import Claims
+from lossmodel.fitting.gauss import Counted
+from lossmodel.fitting.tally import entry_points
+from lossmodel.kernels.mixture import Points
+from lossmodel.results import TailTest
+from lossmodel.severity import Severity
+
+RANKS = (50, 20, 5, 1)  # layers attach at these largest uncensored claims
+LEVEL = 0.01  # on each side
+DRAWS = 256
+STEPS = 16  # across a layer
+FFT_SIZE = 2048
+
+
+@dataclass(frozen=True)
+class TopLayer:
+    """A count above `attachment`, or with `exhaustion` an amount, among the claims that could show all of it."""
+
+    attachment: float
+    exhaustion: float | None
+    actual: float
+    entries: Counted  # those claims' entry points
+
+    def test(self, severity: Severity) -> TailTest:
+        cuts = Points.at(severity.floor, severity.masses, cut=self.entries.values)
+        # Each claim seen stands for 1 / S(d) losses that reached the floor.
+        losses = np.exp(-severity.terms(cuts)) @ self.entries.counts
+        count = losses * severity.survival(self.attachment)
+        if self.exhaustion is None:
+            expected, sides = count, _count_chances(count, self.actual, self.entries.counts.sum())
+        else:
+            marks = np.linspace(self.attachment, self.exhaustion, STEPS + 1)
+            above = (
+                np.column_stack([severity.layer(mark, self.exhaustion) for mark in marks]) * losses[:, None]
+            )
+            step = marks[1] - marks[0]
+            expected, sides = above[:, 0], _amount_chances(-np.diff(above) / step, self.actual / step)
+        chance = float(np.clip(np.nan_to_num(min(sides)), 0, 1))
+        return TailTest(
+            attachment=self.attachment,
+            exhaustion=self.exhaustion,
+            actual=self.actual,
+            expected=float(expected.mean()),
+            p_value=chance,
+            passes=chance >= LEVEL,
+        )
+
+
+def _count_chances(expected: Floats, actual: float, claims: float) -> tuple[float, float]:
+    """P(N <= actual) and P(N >= actual), for a binomial count."""
+    share, n = np.clip(expected / claims, 0, 1), round(claims)
+    at_least = special.bdtrc(actual - 1, n, share).mean() if actual else 1.0
+    return special.bdtr(actual, n, share).mean(), at_least
+
+
+def _amount_chances(reaching: Floats, actual: float) -> tuple[float, float]:
+    """The same for a compound Poisson total, in steps. `reaching` (draws, steps) is the mean count to reach each."""
+    rates = np.zeros((len(reaching), STEPS + 1))
+    rates[:, 1:] = -np.diff(reaching, append=0.0)
+    transform = np.exp(np.fft.rfft(rates, FFT_SIZE) - reaching[:, :1]).mean(axis=0)
+    below = np.fft.irfft(transform).cumsum()
+    return below[min(int(np.ceil(actual)), FFT_SIZE - 1)], 1 - below[int(actual) - 1] if actual >= 1 else 1.0
+
+
+def top_layers(claims: Claims, masses: Floats) -> list[TopLayer]:
+    uncensored = claims.loss[~claims.censored]
+    ranks = np.array([rank for rank in RANKS if rank <= max(len(uncensored) / 4, 1)])
+    marks = np.unique(np.partition(uncensored, -ranks)[-ranks])
+
+    def entries(which: Flags) -> Counted:
+        points = Counted.of(entry_points(claims, which))
+        return points.compressed(np.union1d(points.edges(32), masses))
+
+    layers = []
+    for attachment, exhaustion in zip(marks.tolist(), [*marks[1:].tolist(), None], strict=True):
+        seen = claims.truncation <= attachment
+        if (counted := seen & (claims.limit > attachment)).any():
+            layers.append(
+                TopLayer(
+                    attachment, None, float((counted & (claims.loss > attachment)).sum()), entries(counted)
+                )
+            )
+        if exhaustion is not None and (covered := seen & (claims.limit >= exhaustion)).any():
+            inside = np.minimum(claims.loss[covered & (claims.loss > attachment)], exhaustion) - attachment
+            layers.append(TopLayer(attachment, exhaustion, float(inside.sum()), entries(covered)))
+    return layers
+
+
+def check_tail(layers: list[TopLayer], severity: Severity) -> list[TailTest]:
+    few = severity.thinned(DRAWS)
+    return [layer.test(few) for layer in layers]

@@ -1,0 +1,1 @@
+"""Expert statements turned into distributions."""

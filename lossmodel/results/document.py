@@ -1,0 +1,57 @@
+"""A whole run's results."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from lossmodel.findings import Finding
+from lossmodel.reconciliation import Reconciliation
+from lossmodel.results.charts import Curve
+from lossmodel.results.fits import Figure, FitResult, Method, Spread
+from lossmodel.results.methods import MethodComparison, StudyResult
+from lossmodel.results.priors import PriorReview
+
+
+class SegmentResult(BaseModel, frozen=True):
+    name: str
+    claims: int
+    censored: int
+    floor: Figure
+    largest: Figure
+    selected: str | None
+    fits: list[FitResult]
+    spreads: list[Spread] = []
+    priors: PriorReview = PriorReview()
+    em_against_bayes: list[MethodComparison] = []
+    charts: dict[str, list[Curve]] = {}
+    findings: list[Finding] = []
+
+    def fit(self, model: str | None = None, method: Method = "bayes") -> FitResult:
+        """A fit by name; without one, the selected model's."""
+        for found in self.fits:
+            if (found.model, found.method) == (model or self.selected, method):
+                return found
+        raise KeyError(f"segment {self.name!r} has no {method} fit of {model or 'a selected model'}")
+
+
+class Run(BaseModel, frozen=True):
+    """What it takes to repeat the run."""
+
+    name: str
+    currency: str | None
+    seed: int
+    created: datetime
+    versions: dict[str, str]
+    sources: dict[str, str] = Field(description="Each input file's SHA-256.")
+    config: str
+
+
+class Results(BaseModel, frozen=True):
+    format: Literal[1] = 1
+    status: Literal["ok", "warnings", "failed"]
+    run: Run
+    claims: Reconciliation
+    segments: list[SegmentResult]
+    study: StudyResult | None = None
+    findings: list[Finding] = Field([], description="About the whole book; each segment and fit has its own.")

@@ -1,0 +1,1 @@
+"""From fitted severities to the figures that are reported."""

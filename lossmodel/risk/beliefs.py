@@ -1,0 +1,186 @@
+"""The posterior of one figure, from draws or from an exact posterior's quadrature points."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Protocol, Self
+
+import numpy as np
+from arviz_stats.base import array_stats
+from scipy import ndimage, special
+from scipy.interpolate import CubicSpline, make_interp_spline
+from scipy.optimize import minimize_scalar
+
+from lossmodel.arrays import Floats
+from lossmodel.quadrature import CHANCES, COLUMN_SCORES, ROW_CHANCES, SCORES
+
+type Function = Callable[[Floats], Floats]
+
+
+class Belief(Protocol):
+    def quantile(self, probability: float) -> float: ...
+
+    def mode(self) -> float: ...
+
+    def average(self, function: Function, kink: float | None = None) -> float:
+        """E[function(X)]. `kink` is a value at which the function is not smooth."""
+
+    def has_moment(self, order: float) -> bool:
+        """Whether E|X| ** order is finite. The order may be negative."""
+
+
+class Table:
+    """A few values with their chances."""
+
+    def __init__(self, values: Floats, chances: Floats) -> None:
+        self.values, place = np.unique(values[chances > 0], return_inverse=True)
+        self.chances = np.bincount(place, chances[chances > 0]) / chances.sum()
+
+    def quantile(self, probability: float) -> float:
+        return float(self.values[np.searchsorted(self.chances.cumsum()[:-1], probability - 1e-12)])
+
+    def mode(self) -> float:
+        return float(self.values[self.chances.argmax()])
+
+    def average(self, function: Function, kink: float | None = None) -> float:
+        return float(self.chances @ function(self.values))
+
+    def has_moment(self, order: float) -> bool:
+        return bool(np.isfinite(self.values).all() and (order >= 0 or self.values.all()))
+
+
+class Draws(Table):
+    """A sample. Unless it is `bounded`, an average that a few draws rule counts as not existing."""
+
+    def __init__(self, values: Floats, bounded: bool = False) -> None:
+        super().__init__(values, np.ones(len(values)))
+        self.draws, self.bounded = values, bounded
+
+    def mode(self) -> float:
+        """The peak of a kernel density estimate, or a value that a third of the draws share."""
+        low, high = self.quantile(0.002), self.quantile(0.9)
+        spread = self.quantile(0.75) - self.quantile(0.25)
+        if self.chances.max() > 1 / 3 or not 0 < spread < np.inf:
+            return super().mode()
+        # Smoothing on a scale that is logarithmic far from the low end copes with any skew.
+        unit = (self.quantile(0.5) - low) or spread
+        line = np.arcsinh((self.draws[np.isfinite(self.draws)] - low) / unit)
+        width = 0.8 * np.subtract(*np.quantile(line, [0.75, 0.25])) * len(line) ** (-1 / 7)
+        counts, edges = np.histogram(line, 512, (min(line.min(), 0), line.max()))
+        centres = (edges[:-1] + edges[1:]) / 2
+        density = ndimage.gaussian_filter1d(counts / np.cosh(centres), width / (edges[1] - edges[0]))
+        return float(min(low + unit * np.sinh(centres[density.argmax()]), high))
+
+    @cached_property
+    def _heaviness(self) -> float:
+        return _tail_shape(np.abs(self.draws))
+
+    def has_moment(self, order: float) -> bool:
+        if not super().has_moment(order):
+            return False
+        if order < 0:
+            return _tail_shape(1 / np.abs(self.draws)) < min(0.7, -1 / order)
+        return self.bounded or order == 0 or self._heaviness < min(0.7, 1 / order)
+
+
+def _tail_shape(sizes: Floats) -> float:
+    """Pareto k of the largest draws: moments exist below order 1 / k."""
+    if len(sizes) < 100 or sizes.max() < 10 * np.median(sizes):
+        return 0.0  # no draw is large enough to rule an average
+    return float(np.nan_to_num(array_stats.pareto_khat(sizes[None], tail="right")))
+
+
+class Exact:
+    """A quantile function, known at rising normal scores and smooth between them."""
+
+    def __init__(self, values: Floats, scores: Floats = SCORES) -> None:
+        self.values = values if values[0] <= values[-1] else values[::-1]
+        self.scores = scores
+        finite = np.isfinite(self.values)
+        self._known = scores[finite]
+        # asinh turns the powers and exponentials of the far tails into gentle curves.
+        self._unit = (
+            float(np.abs(self.values[finite][np.abs(self._known).argmin()])) or 1.0 if finite.any() else 1.0
+        )
+        if finite.sum() > 5:
+            self._curve = make_interp_spline(self._known, np.arcsinh(self.values[finite] / self._unit), k=5)
+
+    @classmethod
+    def of_rows(cls, values: Floats) -> Self:
+        """From a figure on the two-way grid, which rises along each row."""
+        if not np.isfinite(values).all():
+            values = np.clip(values, -1e300, 1e300)
+        unit = float(np.abs(values[len(values) // 2]).max()) * 1e-3 or 1.0
+        fine = np.linspace(COLUMN_SCORES[0], COLUMN_SCORES[-1], 1025)
+        rows = np.maximum.accumulate(
+            CubicSpline(COLUMN_SCORES, np.arcsinh(values / unit), axis=1)(fine), axis=1
+        )
+        # Trial values spread evenly in score; then the exact probability below each.
+        weights = np.outer(ROW_CHANCES, np.exp(-0.5 * fine[::8] ** 2)).ravel()
+        trials = np.unique(
+            np.quantile(
+                rows[:, ::8].ravel(),
+                special.ndtr(np.linspace(-6, 6, 81)),
+                weights=weights,
+                method="inverted_cdf",
+            )
+        )
+        below = ROW_CHANCES @ special.ndtr([np.interp(trials, row, fine) for row in rows])
+        scores, first = np.unique(special.ndtri(np.clip(below, 1e-15, 1 - 1e-15)), return_index=True)
+        if len(scores) < 6:
+            return cls(np.full(len(SCORES), unit * np.sinh(np.median(trials))))
+        return cls(unit * np.sinh(trials[first]), scores)
+
+    def _at(self, scores: Floats) -> Floats:
+        if len(self._known) <= 5:
+            return np.full_like(scores, self.values[len(self.values) // 2])
+        inside = np.clip(scores, self._known[0], self._known[-1])
+        values = self._unit * np.sinh(self._curve(inside))
+        return np.where((scores > inside + 1e-9) & np.isinf(self.values[-1]), np.inf, values)
+
+    def quantile(self, probability: float) -> float:
+        return float(self._at(special.ndtri(np.array(probability))))
+
+    def mode(self) -> float:
+        scores = self._known[np.abs(self._known) < 5.5]
+        if len(scores) <= 5 or self.quantile(0.05) == self.quantile(0.95):
+            return self.quantile(0.5)
+
+        def sparsity(z: Floats) -> Floats:
+            """-log density: the density is phi(z) over the quantile function's slope."""
+            return (
+                0.5 * z**2
+                + np.log(np.maximum(self._curve(z, 1), 1e-300))
+                + np.logaddexp(self._curve(z), -self._curve(z))
+            )
+
+        best = int(sparsity(scores).argmin())
+        if best in (0, len(scores) - 1):  # the density rises all the way to an end of its range
+            return float(self.values[0 if best == 0 else -1])
+        return float(
+            self._at(
+                minimize_scalar(sparsity, bounds=scores[[best - 1, best + 1]], options={"xatol": 1e-10}).x
+            )
+        )
+
+    def average(self, function: Function, kink: float | None = None) -> float:
+        if kink is None:
+            return float(CHANCES @ function(self._at(SCORES)))
+        # Each side of the kink by itself, with z = kink + side * softplus(s), which flattens the kink.
+        start = float(np.interp(kink, self.values, self.scores))
+        for _ in range(3):
+            slope = float(self._curve(start, 1))
+            if slope > 0:
+                start -= np.clip(
+                    (float(self._curve(start)) - np.arcsinh(kink / self._unit)) / slope, -0.1, 0.1
+                )
+        steps = np.arange(-24, 30, 0.25)
+        scores = start + np.concatenate([-np.logaddexp(0, steps), np.logaddexp(0, steps)])
+        weights = np.tile(special.expit(steps), 2) * np.exp(-0.5 * scores**2) * 0.25 / np.sqrt(2 * np.pi)
+        return float(weights @ function(self._at(scores)))
+
+    def has_moment(self, order: float) -> bool:
+        """An average exists if its integrand has died away at both ends of the scores."""
+        if not np.isfinite(self.values).all() or (order < 0 and self.values[0] <= 0 <= self.values[-1]):
+            return False
+        integrand = order * np.log(np.abs(self.values) + 1e-300) - 0.5 * self.scores**2
+        return bool(max(integrand[0], integrand[-1]) < integrand.max() - 9)

@@ -1,0 +1,213 @@
+"""A claim-size distribution with a leading draw axis."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import brentq, elementwise
+
+from lossmodel.arrays import Flags, Floats, Ints
+from lossmodel.families import Family
+from lossmodel.kernels.components import codes_of
+from lossmodel.kernels.layers import layer_each, log_reach, survival_each
+from lossmodel.kernels.mixture import Points, evaluate
+
+FARTHEST = 690.0  # on the log scale; a quantile beyond e^690 counts as infinite
+
+
+@dataclass(frozen=True)
+class Severity:
+    """The ground-up loss given that it reaches the floor: a mixture, with point masses, for each draw.
+
+    Sampling gives thousands of draws, a baseline weighted quadrature points, and EM one.
+    """
+
+    families: tuple[Family, ...]
+    parameters: Floats  # (draws, components, 3), before the cut at the floor; unused places are ignored
+    weights: Floats  # (draws, components + masses); each row adds up to 1
+    floor: float = 0.0
+    masses: Floats = field(default_factory=lambda: np.empty(0))  # their amounts, rising
+    chances: Floats | None = None  # each draw's probability, if they are not equal
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def take(self, draws: Ints | slice) -> Self:
+        """These draws alone, as equally likely."""
+        parameters, weights = (np.ascontiguousarray(part[draws]) for part in (self.parameters, self.weights))
+        return replace(self, parameters=parameters, weights=weights, chances=None)
+
+    def thinned(self, most: int) -> Self:
+        """At most this many of a sample's draws, evenly spread."""
+        return self.take(np.linspace(0, len(self) - 1, min(most, len(self))).astype(np.int64))
+
+    def average(self, values: Floats | Flags) -> float:
+        """The posterior mean of a value for each draw."""
+        return float(np.average(values, weights=self.chances))
+
+    @cached_property
+    def codes(self) -> Ints:
+        return codes_of(self.families)
+
+    @cached_property
+    def _reach(self) -> Floats:
+        return log_reach(self.codes, self.parameters, float(self.floor))
+
+    @property
+    def mass_weights(self) -> Floats:
+        return self.weights[:, len(self.families) :]
+
+    def terms(self, points: Points) -> Floats:
+        return evaluate(self.codes, self.parameters, self.weights, points)
+
+    def log_density(self, x: ArrayLike) -> Floats:
+        """(draws, amounts), for amounts at or above the floor. Point masses have no density."""
+        return self.terms(Points.at(self.floor, self.masses, x=x))
+
+    def log_survival(self, x: ArrayLike) -> Floats:
+        """log P(X > x): (draws, amounts)."""
+        cuts = np.maximum(np.nextafter(np.asarray(x, dtype=float), np.inf), self.floor)
+        return self.terms(Points.at(self.floor, self.masses, cut=cuts))
+
+    def _each(self, x: ArrayLike) -> Floats:
+        return np.full(len(self), x, dtype=float)
+
+    def survival(self, x: ArrayLike) -> Floats:
+        """P(X > x), at one amount or at one for each draw."""
+        amounts = self._each(x)
+        on_masses = (self.mass_weights * (self.masses > amounts[:, None])).sum(axis=1)
+        return self._smooth_survival(np.maximum(amounts, self.floor), slice(None)) + on_masses
+
+    def _smooth_survival(self, x: Floats, draws: Ints | slice) -> Floats:
+        parameters, weights, reach = self.parameters[draws], self.weights[draws], self._reach[draws]
+        return survival_each(self.codes, parameters, weights, float(self.floor), reach, x)
+
+    def layer(self, attachment: ArrayLike, exhaustion: float) -> Floats:
+        """E[min(X, exhaustion) - min(X, attachment)], for each draw."""
+        asked = self._each(attachment)
+        low = np.maximum(asked, self.floor)
+        certain = np.minimum(low, exhaustion) - np.minimum(asked, exhaustion)
+        widths = np.maximum(np.minimum(self.masses, exhaustion) - low[:, None], 0)
+        smooth = layer_each(
+            self.codes, self.parameters, self.weights, float(self.floor), self._reach, low, float(exhaustion)
+        )
+        return certain + smooth + (self.mass_weights * widths).sum(axis=1)
+
+    def tail_index(self) -> Floats:
+        """The order below which moments exist, for each draw."""
+        index = np.full(len(self), np.inf)
+        for k, family in enumerate(self.families):
+            if not family.has_mean:
+                index[:] = 0
+            elif family.tail_index:
+                index = np.minimum(
+                    index, self.parameters[:, k, family.parameter_names.index(family.tail_index)]
+                )
+        return index
+
+    def has_mean(self) -> Flags:
+        return self.tail_index() > 1
+
+    def mean(self) -> Floats:
+        if np.isfinite(self.floor):
+            return self.floor + self.layer(self.floor, np.inf)
+        centres = (self.weights[:, : len(self.families)] * self.parameters[:, :, 0]).sum(axis=1)
+        return np.where(self.has_mean(), centres + self.mass_weights @ self.masses, np.inf)
+
+    def limited_mean(self, limit: float) -> Floats:
+        """E[min(X, limit)]. With no floor and no mean, the lower tail makes it -inf."""
+        if np.isfinite(self.floor):
+            return min(self.floor, limit) + self.layer(self.floor, limit)
+        with np.errstate(invalid="ignore"):
+            return np.where(self.has_mean(), self.mean() - self.layer(limit, np.inf), -np.inf)
+
+    def tvar(self, level: float, var: ArrayLike | None = None) -> Floats:
+        """The average VaR above `level`, which stays right where a point mass straddles the level."""
+        attachment = self.var(level) if var is None else self._each(var)
+        return attachment + self.layer(attachment, np.inf) / (1 - level)
+
+    def var(self, level: float) -> Floats:
+        """The smallest x with P(X <= x) >= level, for each draw."""
+        result, wanted = self._each(np.nan), self._each(1 - level)
+        if len(self.masses):
+            above = np.exp(self.log_survival(self.masses))
+            on_mass = (above <= wanted[:, None]) & (wanted[:, None] < above + self.mass_weights)
+            result = np.where(on_mass.any(axis=1), self.masses[on_mass.argmax(axis=1)], np.nan)
+            wanted -= (self.mass_weights * (above <= wanted[:, None])).sum(axis=1)
+        draws = np.flatnonzero(np.isnan(result))
+
+        def gap(y: Floats, draws: Ints) -> Floats:
+            ratio = self._smooth_survival(self._amount(y), draws) / wanted[draws]
+            return np.log(np.maximum(ratio, 1e-300))
+
+        if len(draws):
+            guess = self._root(lambda y: float(gap(np.array([y]), draws[[len(draws) // 2]])[0]))
+            result[draws] = self._amount(_falling_roots(gap, guess, draws))
+        return result
+
+    def predictive_var(self, level: float, each: Floats | None = None) -> float:
+        """The VaR of the distribution that pools all draws. Their own VaRs, `each`, shorten the search."""
+        if len(self.masses):
+            above = np.average(np.exp(self.log_survival(self.masses)), axis=0, weights=self.chances)
+            on_mass = np.average(self.mass_weights, axis=0, weights=self.chances)
+            for amount in self.masses[(above <= 1 - level) & (1 - level < above + on_mass)]:
+                return float(amount)
+
+        def gap(y: float) -> float:
+            return np.log(max(self.average(self.survival(self._amount(np.array(y)))) / (1 - level), 1e-300))
+
+        near = None if each is None else np.median(each)
+        return float(self._amount(np.array(self._root(gap, near))))
+
+    @cached_property
+    def _anchor(self) -> Floats:
+        """The first component's typical size and, if it is signed, its spread."""
+        return np.median(self.parameters[:, 0, :2], axis=0)
+
+    def _amount(self, y: Floats) -> Floats:
+        """Maps the line onto the amounts above the floor, logarithmically far out."""
+        with np.errstate(over="ignore"):
+            y = np.where(y >= FARTHEST, np.inf, y)
+            if np.isfinite(self.floor):
+                return self.floor + np.exp(y)
+            return self._anchor[0] + self._anchor[1] * np.sinh(y)
+
+    def _root(self, falling: Callable[[float], float], near: float | None = None) -> float:
+        """Where a falling function crosses zero, searched outwards from an amount that may be `near`."""
+        gap, width = cache(falling), 1.0 if near is None else 0.05
+        centre, spread = self._anchor
+        near = near if near is not None and self.floor < near < np.inf else max(self.floor, 0) + abs(centre)
+        start = (
+            np.log(near - self.floor + 1e-300)
+            if np.isfinite(self.floor)
+            else np.arcsinh((near - centre) / spread)
+        )
+        low = high = float(start)
+        while gap(high) > 0:
+            low, high, width = high, high + width, 2 * width
+        while gap(low) <= 0:
+            if low < -FARTHEST:
+                return low
+            low, high, width = low - width, low, 2 * width
+        root = brentq(gap, low, high, xtol=1e-12)
+        return FARTHEST if root > FARTHEST - 1e-6 else float(root)
+
+
+def _falling_roots(gap: Callable[[Floats, Ints], Floats], guess: float, draws: Ints) -> Floats:
+    """Each draw's root of a falling function: bracketed from a common guess, then by Chandrupatla's method."""
+    low, high = np.full(len(draws), guess - 0.1), np.full(len(draws), guess + 0.1)
+    for bound, side in ((low, -1), (high, 1)):
+        short, width = np.arange(len(draws)), 0.4
+        while len(
+            short := short[(side * gap(bound[short], draws[short]) > 0) & (side * bound[short] < FARTHEST)]
+        ):
+            bound[short] += side * width
+            width *= 3
+    found = elementwise.find_root(
+        gap, (low, high), args=(draws,), tolerances={"xatol": 1e-11, "xrtol": 0, "fatol": 1e-12}
+    )
+    # No sign change means that the level is reached at once above the floor.
+    return np.where(found.success, np.where(found.x > FARTHEST - 1e-6, FARTHEST, found.x), low)
