@@ -1,6 +1,6 @@
 """The figures to report."""
 
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -71,11 +71,3 @@ class Measures(Section):
         for name in losses.keys() & {"squared", "absolute", "zero_one"}:
             raise ValueError(f"{name} is always given: choose another name for this loss")
         return losses
-
-
-class Study(Section):
-    """Run time and precision by sample size."""
-
-    sizes: list[Annotated[int, Field(ge=10, le=10_000_000)]] = Field(
-        [200, 2000, 20000], min_length=1, description="The numbers of claims to fit."
-    )

@@ -48,6 +48,8 @@ class Component(Section):
             statement.require_within(domains[name], name)
             if statement.table is not None or statement.improper:
                 raise ValueError(f"{name}: tables and improper priors are for baselines only")
+            if name == "weight" and any(view.uniform for view in statement.views):
+                raise ValueError("a weight's range needs a probability below 1")
             if name == "weight" and statement.fixed is not None:
                 raise ValueError("give known weights as the model's weights, such as weights: [0.9, 0.1]")
         return self

@@ -13,10 +13,12 @@ from ruamel.yaml import YAML
 
 from lossmodel.config.base import Section
 from lossmodel.config.claims import ClaimSettings, Experience, Terms
-from lossmodel.config.measures import Measures, Study
+from lossmodel.config.measures import Measures
 from lossmodel.config.baselines import Baselines
 from lossmodel.config.models import Model
 from lossmodel.config.origin import Origin
+from lossmodel.config.statements import Opinion
+from lossmodel.config.study import Study
 from lossmodel.config.values import Text, suggestion
 
 
@@ -64,6 +66,9 @@ class Override(Section):
     models: dict[str, Model] | None = Field(None, min_length=1, description="The segment's candidates.")
     select: Text | None = Field(None, description="The segment's pinned model.")
     baselines: Baselines | None = Field(None, description="The segment's baselines.")
+    opinions: list[Opinion] = Field(
+        [], max_length=50, description="The segment's opinions, in place of the book's."
+    )
     measures: Measures = Field(Measures(), description="The segment's figures.")
 
 
@@ -83,6 +88,9 @@ class Config(Section):
     select: Text | None = Field(None, description="Report this model, whichever compares best.")
     baselines: Baselines | None = Field(
         None, description="Conjugate baselines. Without it, every one that applies, with weak priors."
+    )
+    opinions: list[Opinion] = Field(
+        [], max_length=50, description="Experts' views of the claims. Those on one figure are pooled."
     )
     measures: Measures = Field(Measures(), description="The figures to report.")
     segments: dict[Text, Override] = Field({}, description="Settings that differ, by segment name.")

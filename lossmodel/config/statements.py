@@ -190,6 +190,8 @@ class Opinion(View):
             raise ValueError(f"the level of var lies between 0 and 1, such as 0.99 or 99%; found {self.at:g}")
         if self.improper:
             raise ValueError("an opinion must be a proper distribution: give values above 0")
+        if self.uniform:
+            raise ValueError("a probability of 1 lets no evidence change the opinion: state 0.99 or less")
         if self.quantity != "var":  # a quantile of signed amounts may be negative
             self.require_within(OBSERVABLES[self.quantity], self.quantity)
         if self.quantity == "limited_mean" and max(self._values(), default=0) > (self.at or 0):

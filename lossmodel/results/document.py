@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from lossmodel.findings import Finding
 from lossmodel.reconciliation import Reconciliation
 from lossmodel.results.charts import Curve
-from lossmodel.results.fits import Figure, FitResult, Method, Spread
+from lossmodel.results.fits import Figure, FitResult, Method, Sensitivity, Spread
 from lossmodel.results.methods import MethodComparison, StudyResult
 from lossmodel.results.priors import PriorReview
 
@@ -23,6 +23,7 @@ class SegmentResult(BaseModel, frozen=True):
     fits: list[FitResult]
     spreads: list[Spread] = []
     priors: PriorReview = PriorReview()
+    sensitivity: list[Sensitivity] = []
     em_against_bayes: list[MethodComparison] = []
     charts: dict[str, list[Curve]] = {}
     findings: list[Finding] = []

@@ -90,7 +90,7 @@ class FitResult(BaseModel, frozen=True):
         None, description="The leave-one-out log predictive density, summed over all claims."
     )
     held_out_score: Figure = Field(
-        None, description="EM's counterpart of `score`, from claims left out of refits."
+        None, description="EM's counterpart of `score`: its log-likelihood less the bootstrap's optimism."
     )
     comparison: Comparison | None = None
     tail_tests: list[TailTest] = []
@@ -125,3 +125,11 @@ class Spread(BaseModel, frozen=True):
     low: Figure
     high: Figure
     models: list[str]
+
+
+class Sensitivity(BaseModel, frozen=True):
+    """The selected model's posterior median of a figure, had the largest claim not happened."""
+
+    quantity: str
+    at: At
+    without_largest: Figure

@@ -25,6 +25,7 @@ class StudyRow(BaseModel, frozen=True):
     ess_per_second: Figure = None
     interval_width: Figure = Field(None, description="The 90% interval's width, as a share of the figure.")
     error: Figure = Field(None, description="The distance from the truth, as a share of it.")
+    simulated: bool = Field(False, description="Drawn from a mixture, and not from the claims themselves.")
     converged: int = Field(description="How many of the repeats converged.")
 
 
