@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from lossmodel.findings import Finding
 from lossmodel.reconciliation import Reconciliation
+from lossmodel.results.annual import Money, Total
 from lossmodel.results.charts import Curve
 from lossmodel.results.fits import Figure, FitResult, Method, Sensitivity, Spread
 from lossmodel.results.methods import MethodComparison, StudyResult
@@ -25,6 +26,7 @@ class SegmentResult(BaseModel, frozen=True):
     priors: PriorReview = PriorReview()
     sensitivity: list[Sensitivity] = []
     em_against_bayes: list[MethodComparison] = []
+    money: Money = Field(Money(), description="Frequency, layer prices and the annual loss.")
     charts: dict[str, list[Curve]] = {}
     findings: list[Finding] = []
 
@@ -54,5 +56,8 @@ class Results(BaseModel, frozen=True):
     run: Run
     claims: Reconciliation
     segments: list[SegmentResult]
+    totals: list[Total] = Field(
+        [], description="Independent, then comonotonic. Empty for one segment, or if any lacks an annual loss."
+    )
     study: StudyResult | None = None
     findings: list[Finding] = Field([], description="About the whole book; each segment and fit has its own.")
