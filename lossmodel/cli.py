@@ -5,19 +5,31 @@ import sys
 from cyclopts import App, CycloptsError
 
 from lossmodel.findings import InputError
+from lossmodel.pipeline.errors import RunFailed
+
+COMMANDS = {
+    "run": "Fit the claims and publish a report.",
+    "check": "Read config and claims; print the reconciliation.",
+    "init": "Write a commented lossmodel.yaml here.",
+    "priors": "Show what the priors imply, in money, before any fit.",
+    "study": "Measure run time and precision by sample size.",
+    "serve": "Run each config on its schedule.",
+}
 
 app = App(name="lossmodel", help="Fit loss distributions to insurance claims.", result_action="return_value")
-app.command("lossmodel.commands.run:run", name="run", help="Fit the claims and publish a report.")
-app.command("lossmodel.commands.check:check", name="check", help="Read config and claims; print the reconciliation.")
-app.command("lossmodel.commands.init:init", name="init", help="Write a commented lossmodel.yaml here.")
+for name, purpose in COMMANDS.items():
+    app.command(f"lossmodel.commands.{name}:{name}", name=name, help=purpose)
 
 
 def main() -> None:
     try:
-        code = app(exit_on_error=False)
+        code = app(exit_on_error=False)  # it exits with 130 on Ctrl-C
     except CycloptsError:
         code = 2  # cyclopts has printed what was wrong
     except InputError as refusal:
         print(refusal, file=sys.stderr)
         code = 2
+    except RunFailed as failure:
+        print(failure, file=sys.stderr)
+        code = 1
     sys.exit(code if isinstance(code, int) else 0)

@@ -1,0 +1,55 @@
+"""What the run and the study share: reading their input, and leaving a trace when they fail."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from traceback import format_exc
+
+from lossmodel.config import Config
+from lossmodel.findings import InputError
+from lossmodel.ingest import Book, read_book
+from lossmodel.pipeline.errors import GateFailed, RunFailed
+from lossmodel.pipeline.folders import Draft, new_draft
+from lossmodel.pipeline.history import ERROR
+from lossmodel.pipeline.progress import say
+from lossmodel.pipeline.tasks import Opaque, stage
+
+CONFIG = "config.yaml"
+
+
+@contextmanager
+def attempt(config: Config, out: Path) -> Iterator[Draft]:
+    """A run folder to fill. Any failure but bad input leaves as `RunFailed`, and a folder that explains it."""
+    home = out.absolute() / config.name
+    try:
+        with new_draft(home) as draft:
+            (draft.path / CONFIG).write_text(config.as_yaml(), encoding="utf-8")
+            yield draft
+    except (InputError, GateFailed):
+        raise
+    except Exception as error:
+        message = _explained(error, home)
+        with suppress(OSError), new_draft(home) as draft:  # the disk may be what failed
+            (draft.path / ERROR).write_text(format_exc(), encoding="utf-8", errors="backslashreplace")
+            (draft.path / CONFIG).write_text(config.as_yaml(), encoding="utf-8")
+            message += f"\nDetails: {draft.publish('failed', message) / ERROR}"
+        raise RunFailed(message) from error
+
+
+def _explained(error: Exception, home: Path) -> str:
+    if isinstance(error, RunFailed):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return (
+            f"{error.filename or home}: {error.strerror}. Check the folder's free space and permissions, "
+            "or name another with --out. Earlier reports are untouched."
+        )
+    return f"The run failed: {type(error).__name__}: {error}"
+
+
+@stage("read claims")
+def read_claims(config: Opaque[Config]) -> Opaque[Book]:
+    book = read_book(config.value)
+    count = len(book.segments)
+    say(f"{config.value.name}: {book.reconciliation.used:,} claims in {count:,} segment{'s' * (count != 1)}")
+    return Opaque(book)

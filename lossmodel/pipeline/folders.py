@@ -1,0 +1,97 @@
+"""Run folders. Each is filled under a hidden name and then renamed, so it is complete or absent."""
+
+import hashlib
+import itertools
+import os
+import re
+import secrets
+import shutil
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from lossmodel.pipeline.history import RECORD, Record, Status, index_page
+
+UNFINISHED = ".unfinished-"
+HELD = ".held"  # a lock in an unfinished folder, which the system releases when its run dies
+
+
+class Draft:
+    """A run folder in the making, for the reports in `home`."""
+
+    def __init__(self, home: Path) -> None:
+        self.home, self.path = home, home / f"{UNFINISHED}{secrets.token_hex(8)}"
+        self._held = FileLock(self.path / HELD, thread_local=False)
+        self._turn = FileLock(home / ".lock")  # held to add, rename or remove a folder
+
+    def open(self) -> None:
+        self.home.mkdir(parents=True, exist_ok=True)
+        with self._turn:
+            for other in self.home.glob(f"{UNFINISHED}*"):
+                with suppress(Timeout, OSError):  # its run is alive, or it is another user's
+                    with FileLock(other / HELD, timeout=0):
+                        pass
+                    shutil.rmtree(other)
+            self.path.mkdir()
+            self._held.acquire()
+
+    def discard(self) -> None:
+        self._held.release()
+        shutil.rmtree(self.path, ignore_errors=True)
+
+    def publish(self, status: Status, note: str) -> Path:
+        for path in self.path.iterdir():
+            if path.name != HELD:
+                _sync(path)
+        with self._turn:
+            record = Record(published=datetime.now(UTC), status=status, note=note)
+            (self.path / RECORD).write_text(record.model_dump_json(indent=2), encoding="utf-8")
+            _sync(self.path / RECORD)
+            folder = self._free_name(record)
+            # Written before the rename, so that a full disk cannot leave a run that the index lacks.
+            index = self.home / ".index"
+            index.write_text(index_page(self.home, {folder.name: self.path}), encoding="utf-8")
+            _sync(index)
+            self._held.release()
+            (self.path / HELD).unlink(missing_ok=True)
+            self.path.rename(folder)
+            index.replace(self.home / "index.html")
+        return folder
+
+    def _free_name(self, record: Record) -> Path:
+        stamp = f"{record.published:%Y-%m-%dT%H%M%SZ}"
+        ending = "" if record.good else f"-{record.status}"
+        names = (f"{stamp}{f'-{count}' * (count > 1)}{ending}" for count in itertools.count(1))
+        return next(self.home / name for name in names if not os.path.lexists(self.home / name))
+
+
+@contextmanager
+def new_draft(home: Path) -> Iterator[Draft]:
+    """Whatever is not published by the end is removed."""
+    draft = Draft(home)
+    try:
+        draft.open()
+        yield draft
+    finally:
+        draft.discard()
+
+
+def _sync(path: Path) -> None:
+    """Without this, a power cut could keep the rename and lose the content."""
+    if path.is_file():
+        with path.open("rb+") as file:
+            os.fsync(file.fileno())
+
+
+def posterior_name(segment: str, model: str) -> str:
+    """Safe on every file system. The digest tells apart names that differ in case or in what is dropped."""
+    plain = (
+        unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode() for name in (segment, model)
+    )
+    words = [re.sub(r"\W+", "_", name).strip("_")[:30] for name in plain]
+    mark = hashlib.sha256(ascii((segment, model)).encode()).hexdigest()[:12]
+    return "-".join(["posterior", *filter(None, words), mark]) + ".nc"

@@ -1,0 +1,49 @@
+"""A run's progress: in its Prefect log, and on standard error where a command asks for it."""
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from datetime import datetime
+
+from rich.console import Console
+from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+from rich.text import Text
+
+_DISPLAY: ContextVar[Progress | None] = ContextVar("display", default=None)
+
+
+def printable(text: str) -> str:
+    """A name from a claim file must not move the cursor or forge a log line."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def say(text: str, level: int = logging.INFO) -> None:
+    from prefect import get_run_logger  # the display starts before Prefect is loaded
+
+    get_run_logger().log(level, text := printable(text))
+    if (display := _DISPLAY.get()) is None:
+        return
+    if display.disable:
+        print(
+            f"{datetime.now().astimezone().isoformat(timespec='seconds')} {text}", file=sys.stderr, flush=True
+        )
+    else:
+        display.console.print(Text(text), soft_wrap=True)
+
+
+@contextmanager
+def shown() -> Iterator[None]:
+    """A terminal gets a spinner and a clock under the lines; a log file gets each line with its time."""
+    console = Console(stderr=True)
+    columns = SpinnerColumn("line"), TextColumn("Running"), TimeElapsedColumn()
+    with Progress(
+        *columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_interactive
+    ) as display:
+        display.add_task("")
+        token = _DISPLAY.set(display)
+        try:
+            yield
+        finally:
+            _DISPLAY.reset(token)

@@ -1,0 +1,145 @@
+"""The tasks that take a book's segments from claims to results, side by side."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from prefect.futures import PrefectFuture, as_completed
+from prefect.task_runners import ThreadPoolTaskRunner
+
+from lossmodel.analysis.jobs import Job
+from lossmodel.analysis.planning import Plan, plan_segment
+from lossmodel.analysis.segment import Segment
+from lossmodel.claims import Claims
+from lossmodel.config import Config
+from lossmodel.findings import Finding
+from lossmodel.fitting.fit import Fit
+from lossmodel.ingest import Book
+from lossmodel.pipeline.errors import StepFailed
+from lossmodel.pipeline.folders import posterior_name
+from lossmodel.pipeline.progress import say
+from lossmodel.pipeline.steps import attempted
+from lossmodel.pipeline.store import Store, segment_key
+from lossmodel.pipeline.tasks import stage
+from lossmodel.results import SegmentResult
+
+
+class Fitting:
+    """What the tasks of one run share. Prefect keeps all that a task returns, so they leave values here."""
+
+    def __init__(self, config: Config, book: Book, store: Store, folder: Path) -> None:
+        self.config, self.book, self.store, self.folder = config, book, store, folder
+        self.claims = {claims.segment: claims for claims in book.segments}
+        self.segments: dict[str, Segment] = {}
+        self.fits: dict[tuple[str, str, str], Fit] = {}  # until their segment takes them
+        self.plans: dict[str, Plan] = {}  # of the segments in hand
+        self.fitted: list[str] = []  # a segment's name for each of its fits that was not in the cache
+        self.tracebacks: list[str] = []
+        # Twice as many threads as workers, so that the next step is waiting whenever one ends.
+        self.fit_runner: ThreadPoolTaskRunner = ThreadPoolTaskRunner(2 * store.workers.count)
+
+    def all_segments(self) -> None:
+        # Few segments are in hand at a time, so memory holds only their draws.
+        runner: ThreadPoolTaskRunner = ThreadPoolTaskRunner(self.store.workers.count + 1)
+        with runner, self.fit_runner, self._stopping():
+            futures: dict[PrefectFuture, str] = {
+                runner.submit(analyse_segment, {"fitting": self, "segment": name}): name
+                for name in self.claims
+            }
+            for done, future in enumerate(as_completed(list(futures)), 1):
+                name = futures[future]
+                try:
+                    future.result()
+                except StepFailed as failure:
+                    self.tracebacks.append(f"Segment {name}\n{failure.traceback}")
+                    self.segments[name] = _failed_segment(self.claims[name], failure.reason)
+                say(f"[{done}/{len(futures)}] {name}: {self._outcome(name)}")
+
+    @contextmanager
+    def _stopping(self) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            self.store.stop()
+
+    def _outcome(self, name: str) -> str:
+        result = self.segments[name].result
+        if result.selected is None:
+            return "failed" if any(one.level == "error" for one in result.findings) else "no mixture fitted"
+        fitted = self.fitted.count(name)
+        cached = sum(fit.method != "conjugate" for fit in result.fits) - fitted
+        return f"{result.selected} (fits: {fitted} new, {cached} cached)"
+
+    def from_cache(self, plan: Plan, key: str) -> Segment | None:
+        if (segment := self.store.cached_segment(key)) is None:
+            return None
+        for job in plan.jobs:
+            if name := segment.result.fit(job.name, job.method).posterior_file:
+                if (content := self.store.cached_posterior(job)) is None:
+                    return None
+                (self.folder / name).write_bytes(content)
+        return segment
+
+    def from_fits(self, plan: Plan, key: str) -> Segment:
+        names = [{"segment": job.segment, "model": job.name, "method": job.method} for job in plan.jobs]
+        self.plans[plan.claims.segment] = plan
+        futures = [self.fit_runner.submit(fit_model, {"fitting": self} | name) for name in names]
+        fits, whole = [], True
+        for job, future in zip(plan.jobs, futures, strict=True):
+            try:
+                future.result()
+                fits.append(self.fits.pop((job.segment, job.name, job.method)))
+            except StepFailed as failure:
+                self.tracebacks.append(
+                    f"Segment {job.segment}, {job.name}, {job.method}\n{failure.traceback}"
+                )
+                fits.append(Fit.failed(job.name, job.method, failure.reason))
+                whole = False
+        del self.plans[plan.claims.segment]
+        return self.store.new_segment(plan, fits, key if whole else None)
+
+    def finished_fit(self, plan: Plan, job: Job) -> Fit:
+        if (bare := self.store.cached_fit(job)) is None:
+            self.fitted.append(job.segment)
+            bare = self.store.new_fit(job)
+        fit = self.store.described(job, bare, plan.figures)
+        if job.method != "bayes" or fit.severity is None:
+            return fit
+        name = posterior_name(job.segment, job.name)
+        (self.folder / name).write_bytes(self.store.posterior(job, bare))
+        return replace(fit, facts=fit.facts.model_copy(update={"posterior_file": name}))
+
+
+@stage("segment {segment}")
+def analyse_segment(fitting: Fitting, segment: str) -> None:
+    plan = attempted(plan_segment, fitting.book, fitting.claims[segment], fitting.config)
+    key = segment_key(plan)
+    fitting.segments[segment] = fitting.from_cache(plan, key) or fitting.from_fits(plan, key)
+
+
+@stage("fit {segment}: {model}, {method}")
+def fit_model(fitting: Fitting, segment: str, model: str, method: str) -> None:
+    plan = fitting.plans[segment]
+    (job,) = (job for job in plan.jobs if (job.name, job.method) == (model, method))
+    fitting.fits[segment, model, method] = fitting.finished_fit(plan, job)
+
+
+def _failed_segment(claims: Claims, reason: str) -> Segment:
+    finding = Finding(
+        code="segment_failed",
+        level="error",
+        message=f"This segment has no results: {reason}",
+        remedy="The run folder's error.txt has the details. The other segments' fits are kept for the next run.",
+    )
+    result = SegmentResult(
+        name=claims.segment,
+        claims=len(claims),
+        censored=int(claims.censored.sum()),
+        floor=claims.floor,
+        largest=float(claims.loss.max()) if len(claims) else None,
+        selected=None,
+        fits=[],
+        findings=[finding],
+    )
+    return Segment(result, None)

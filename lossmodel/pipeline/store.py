@@ -1,0 +1,94 @@
+"""One run's access to computed values: from the cache where it has them, else from a worker."""
+
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import suppress
+from dataclasses import replace
+
+from lossmodel.analysis.jobs import Job
+from lossmodel.analysis.planning import Plan
+from lossmodel.analysis.segment import Segment, conclude_segment
+from lossmodel.fitting.fit import Fit
+from lossmodel.pipeline import steps
+from lossmodel.pipeline.cache import Cache
+from lossmodel.pipeline.digests import code_digest, digest
+from lossmodel.pipeline.errors import RunFailed
+from lossmodel.pipeline.workers import Workers
+from lossmodel.results import FitResult, SegmentResult
+from lossmodel.risk.figures import Figures
+
+
+class Store:
+    def __init__(self, cache: Cache, workers: Workers) -> None:
+        self.cache, self.workers = cache, workers
+        self._stopped: Future[None] = Future()
+
+    def stop(self) -> None:
+        """Release every thread that waits for a worker."""
+        self._stopped.set_result(None)
+
+    def compute[T](self, step: Callable[..., T], *arguments: object) -> T:
+        try:
+            if not self._stopped.done():
+                future = self.workers.executor.submit(steps.on_worker, code_digest(), step, *arguments)
+                wait([future, self._stopped], return_when=FIRST_COMPLETED)  # type: ignore[misc]
+                if future.done():
+                    return future.result()
+                future.cancel()
+        except BrokenExecutor:
+            raise RunFailed(
+                "A worker process died, perhaps for lack of memory. Run again, with fewer --workers if it "
+                "recurs; finished fits are kept."
+            ) from None
+        raise RunFailed("The run was stopped.")
+
+    def cached_fit(self, job: Job) -> Fit | None:
+        return self._read(digest("fit", job.key), steps.unpacked)
+
+    def new_fit(self, job: Job) -> Fit:
+        fit = self.compute(job.run)
+        self.cache.put(digest("fit", job.key), steps.packed(fit))
+        return fit
+
+    def described(self, job: Job, fit: Fit, figures: Figures) -> Fit:
+        key = digest("estimates", job.key, figures)
+        if (facts := self._read(key, FitResult.model_validate_json)) is None:
+            facts = self.compute(steps.estimates, fit, figures)
+            self.cache.put(key, facts.model_dump_json().encode())
+        return replace(fit, facts=facts)
+
+    def cached_posterior(self, job: Job) -> bytes | None:
+        return self.cache.get(digest("posterior", job.key))
+
+    def posterior(self, job: Job, fit: Fit) -> bytes:
+        if (content := self.cached_posterior(job)) is None:
+            content = self.compute(steps.posterior, fit)
+            self.cache.put(digest("posterior", job.key), content)
+        return content
+
+    def cached_segment(self, key: str) -> Segment | None:
+        if (result := self._read(key, SegmentResult.model_validate_json)) is None:
+            return None
+        selected = self._read(digest("selected", key), steps.unpacked)
+        return Segment(result, selected) if selected or result.selected is None else None
+
+    def new_segment(self, plan: Plan, fits: list[Fit], key: str | None) -> Segment:
+        """Without a key, it is not kept."""
+        segment = self.compute(conclude_segment, plan, fits)
+        if key:
+            result, selected = vars(segment).values()  # fails if there is ever more to keep
+            if selected:
+                self.cache.put(digest("selected", key), steps.packed(selected))
+            self.cache.put(key, result.model_dump_json().encode())
+        return segment
+
+    def _read[T](self, key: str, parse: Callable[[bytes], T]) -> T | None:
+        if (content := self.cache.get(key)) is not None:
+            with suppress(ValueError):  # JSON turned an infinity into a null that the model refuses
+                return parse(content)
+        return None
+
+
+def segment_key(plan: Plan) -> str:
+    """The whole plan, with the jobs' keys standing for the evidence that they share."""
+    return digest("segment", replace(plan, evidence=None, jobs=[]), [job.key for job in plan.jobs])
