@@ -5,6 +5,7 @@ from importlib.metadata import version
 
 from threadpoolctl import threadpool_limits
 
+from lossmodel.analysis.basis import basis, data_period
 from lossmodel.analysis.planning import described, plan_segment
 from lossmodel.analysis.segment import Segment, conclude_segment
 from lossmodel.config import Config
@@ -29,6 +30,8 @@ def conclude_book(config: Config, book: Book, segments: list[Segment]) -> Result
         versions={package: version(package) for package in PACKAGES},
         sources={source.file: source.sha256 for source in book.sources},
         config=config.as_yaml(),
+        period=data_period(config, book),
+        basis=basis(config, book),
     )
     return Results(
         status="failed" if "error" in levels else "warnings" if "warning" in levels else "ok",

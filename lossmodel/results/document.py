@@ -1,6 +1,6 @@
 """A whole run's results."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from lossmodel.findings import Finding
 from lossmodel.reconciliation import Reconciliation
 from lossmodel.results.annual import Money, Total
+from lossmodel.results.changes import Changes
 from lossmodel.results.charts import Curve
 from lossmodel.results.fits import Figure, FitResult, Method, Sensitivity, Spread
 from lossmodel.results.methods import MethodComparison, StudyResult
@@ -38,6 +39,12 @@ class SegmentResult(BaseModel, frozen=True):
         raise KeyError(f"segment {self.name!r} has no {method} fit of {model or 'a selected model'}")
 
 
+class DataPeriod(BaseModel, frozen=True):
+    start: date
+    end: date
+    stated: bool = Field(description="True for the config's window; false for the first and last loss.")
+
+
 class Run(BaseModel, frozen=True):
     """What it takes to repeat the run."""
 
@@ -48,6 +55,8 @@ class Run(BaseModel, frozen=True):
     versions: dict[str, str]
     sources: dict[str, str] = Field(description="Each input file's SHA-256.")
     config: str
+    period: DataPeriod | None = None
+    basis: list[str] = Field([], description="How the amounts were adjusted, in sentences.")
 
 
 class Results(BaseModel, frozen=True):
@@ -59,5 +68,6 @@ class Results(BaseModel, frozen=True):
     totals: list[Total] = Field(
         [], description="Independent, then comonotonic. Empty for one segment, or if any lacks an annual loss."
     )
+    changes: Changes | None = Field(None, description="Since the last good run, if there was one.")
     study: StudyResult | None = None
     findings: list[Finding] = Field([], description="About the whole book; each segment and fit has its own.")

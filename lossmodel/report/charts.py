@@ -1,0 +1,158 @@
+"""The report's charts: which curves go on which axes, and how to read them."""
+
+from itertools import accumulate
+
+from lossmodel.report.plot import Axis, Plot, Series
+from lossmodel.report.wording import METHODS, component_name, figure_name, level
+from lossmodel.results import SegmentResult
+from lossmodel.results.charts import Curve
+from lossmodel.results.methods import StudyResult
+
+COLOURS = 8  # c0 to c7 in the style sheet
+WIDE = 30  # values that differ by this factor go on a log axis
+
+
+def _colour(place: int) -> str:
+    return f"c{place % COLOURS}"
+
+
+def _named(curve: Curve, name: str) -> Curve:
+    return curve.model_copy(update={"name": name})
+
+
+def in_currency(label: str, currency: str | None) -> str:
+    return f"{label}, {currency}" if currency else label
+
+
+def claim_plots(segment: SegmentResult, currency: str | None) -> list[Plot]:
+    """The selected model against the claims."""
+    if not segment.selected:
+        return []
+    families, size = segment.fit().families, in_currency("Claim size", currency)
+    drawers = {
+        "density": _density,
+        "survival": _survival,
+        "qq": _qq,
+        "mean_excess": _mean_excess,
+        "ownership": _ownership,
+    }
+    return [
+        draw(curves, size, segment.floor is not None, families)
+        for name, draw in drawers.items()
+        if (curves := segment.charts.get(name))
+    ]
+
+
+def _density(curves: list[Curve], size: str, log: bool, families: list[str]) -> Plot:
+    claims, model, *components = curves
+    series = [
+        Series(claims, "steps", "claims"),
+        Series(model, "line", "model"),
+        *(
+            Series(_named(one, component_name(k, families)), "dashed", _colour(k))
+            for k, one in enumerate(components)
+        ),
+    ]
+    height = Axis.over("Share of claims", [0, *claims.y, *model.y], marks="none")
+    caption = (
+        "The line should follow the bars. Equal areas hold equal shares of claims; point masses are left out."
+    )
+    return Plot("Density", caption, Axis(size, model.x[0], model.x[-1], log), height, series)
+
+
+def _survival(curves: list[Curve], size: str, log: bool, families: list[str]) -> Plot:
+    claims, model = curves
+    least = min(chance for chance in claims.y if chance)
+    chance = Axis("Chance that a claim is larger", least / 8, 1.5, True, "percent")
+    caption = "The claims should run along the 90% band. The last few scatter beyond it by chance."
+    series = [Series(model, "line", "model"), Series(claims, "dots", "claims")]
+    return Plot("Survival", caption, Axis(size, model.x[0], model.x[-1], log), chance, series)
+
+
+def _qq(curves: list[Curve], size: str, log: bool, families: list[str]) -> Plot:
+    (claims,) = curves
+    both = [*claims.x, *claims.y]
+    x, y = Axis.over(f"{size}: model", both, log), Axis.over(f"{size}: actual", both, log)
+    diagonal = Curve(name="Perfect fit", x=[x.low, x.high], y=[x.low, x.high])
+    caption = "Points above the line are claims larger than the model expects at their rank."
+    return Plot("QQ", caption, x, y, [Series(diagonal, "line", "model"), Series(claims, "dots", "claims")])
+
+
+def _mean_excess(curves: list[Curve], size: str, log: bool, families: list[str]) -> Plot:
+    claims, model = curves
+    caption = "The average amount by which claims exceed a size, each capped at the largest. A rise means a heavy tail."
+    excess = Axis.over("Mean excess", [0, *claims.y, *model.high])
+    series = [Series(model, "line", "model"), Series(claims, "dots", "claims")]
+    return Plot("Mean excess", caption, Axis.over(size, model.x), excess, series)
+
+
+def _ownership(curves: list[Curve], size: str, log: bool, families: list[str]) -> Plot:
+    x = curves[0].x
+    shares = [[share or 0.0 for share in curve.y] for curve in curves]
+    tops = list(
+        accumulate(
+            shares, lambda below, own: [*map(sum, zip(below, own, strict=True))], initial=[0.0] * len(x)
+        )
+    )
+    series = [
+        Series(
+            Curve(name=component_name(k, families), x=x, y=[], low=[*tops[k]], high=[*tops[k + 1]]),
+            "stack",
+            _colour(k),
+        )
+        for k in range(len(curves))
+    ]
+    caption = "The share of claims of each size that each component accounts for."
+    share = Axis("Share of claims", 0, 1, marks="percent")
+    return Plot("Which component owns which sizes", caption, Axis(size, x[0], x[-1], log), share, series)
+
+
+def prior_plots(segment: SegmentResult) -> list[Plot]:
+    plots = []
+    for quantity, curves in segment.priors.curves.items():
+        if not (values := [x for curve in curves for x in curve.x]):
+            continue
+        log = max(values) > WIDE * min(values) > 0
+        series = []
+        for curve in curves:
+            # On a log axis the density is that of the logarithm.
+            heights = [(y or 0.0) * (x if log else 1) for x, y in zip(curve.x, curve.y, strict=True)]
+            scaled = [height / (max(heights) or 1) for height in heights]
+            shown = Curve(
+                name=curve.name.capitalize(), x=curve.x, y=[*scaled], low=[0.0] * len(scaled), high=[*scaled]
+            )
+            series.append(
+                Series(shown, "dashed", "c0") if curve.name == "prior" else Series(shown, "line", "model")
+            )
+        name = figure_name(quantity, None, segment.fit().families if segment.selected else None)
+        height = Axis("Density, peak set to 1", 0, 1.05, marks="none")
+        plots.append(Plot(f"Prior and posterior: {name}", "", Axis.over(name, values, log), height, series))
+    return plots
+
+
+def study_plots(study: StudyResult) -> list[Plot]:
+    var = f"the {level(study.level)} VaR"
+    measures = [
+        ("seconds", "Run time", "Seconds"),
+        ("ess_per_second", "Sampling speed", "Effective draws a second"),
+        ("interval_width", f"Width of the 90% interval of {var}", "Share of the figure"),
+        ("error", f"Error of {var}", "Share of the true figure"),
+    ]
+    rows = sorted((row for row in study.rows if row.converged), key=lambda row: row.size)
+    fits = list(dict.fromkeys((row.model, row.method) for row in study.rows))
+    plots = []
+    for field, title, label in measures:
+        series = []
+        for place, (model, method) in enumerate(fits):
+            own = [row for row in rows if (row.model, row.method) == (model, method) and getattr(row, field)]
+            curve = Curve(
+                name=f"{model} ({METHODS[method]})",
+                x=[row.size for row in own],
+                y=[abs(getattr(row, field)) for row in own],
+            )
+            series += [Series(curve, "marked", _colour(place))] if own else []
+        if series:
+            heights = [y for one in series for y in one.curve.y]
+            y = Axis.over(label, heights, True, "percent" if label.startswith("Share") else "number")
+            plots.append(Plot(title, "", Axis.over("Claims", [row.size for row in rows], True), y, series))
+    return plots

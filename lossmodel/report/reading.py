@@ -1,0 +1,68 @@
+"""What each null of an estimate means."""
+
+from dataclasses import dataclass
+
+from lossmodel.report.wording import Absent, Number, is_parameter
+from lossmodel.results import At, Estimate, FitResult, SegmentResult
+
+type Key = tuple[str, At]
+
+_TWO_SIDED = ("mean", "limited_mean")  # with no floor these take in the lower tail, which may be infinite too
+
+
+@dataclass(frozen=True)
+class Reading:
+    """An estimate whose numbers are never null."""
+
+    estimate: Estimate
+    value: Number
+    low: Number
+    high: Number
+    predictive: Number
+    plug_in: Number
+
+    @classmethod
+    def of(
+        cls, estimate: Estimate, *, bayesian: bool = True, interval: bool = True, signed: bool = False
+    ) -> "Reading":
+        null = Absent.UNDEFINED if signed and estimate.quantity in _TWO_SIDED else Absent.INFINITE
+
+        def read(number: float | None, given: bool) -> Number:
+            return number if number is not None else null if given else Absent.NOT_GIVEN
+
+        return cls(
+            estimate,
+            read(estimate.value, True),
+            read(estimate.low, interval),
+            read(estimate.high, interval),
+            read(estimate.predictive, bayesian and not is_parameter(estimate.quantity)),
+            # A finite median with no plug-in figure beside it is a figure for which none is worked out.
+            read(estimate.plug_in, bayesian and (estimate.value is None or bool(estimate.p_infinite))),
+        )
+
+    @property
+    def key(self) -> Key:
+        return self.estimate.quantity, self.estimate.at
+
+    @property
+    def remarks(self) -> str:
+        flags = {"extrapolated": self.estimate.extrapolated, "not identified": not self.estimate.identified}
+        return ", ".join(remark for remark, applies in flags.items() if applies)
+
+
+def readings(segment: SegmentResult, fit: FitResult) -> dict[Key, Reading]:
+    bayesian = fit.method != "em"
+    interval = bayesian or any(estimate.low is not None for estimate in fit.estimates)
+    found = (
+        Reading.of(estimate, bayesian=bayesian, interval=interval, signed=segment.floor is None)
+        for estimate in fit.estimates
+    )
+    return {reading.key: reading for reading in found}
+
+
+def selected_readings(segment: SegmentResult) -> dict[Key, Reading]:
+    return readings(segment, segment.fit()) if segment.selected else {}
+
+
+def is_selected(segment: SegmentResult, fit: FitResult) -> bool:
+    return (fit.model, fit.method) == (segment.selected, "bayes")

@@ -1,0 +1,118 @@
+"""Numbers and figures in words, the same in every output."""
+
+from decimal import Decimal
+from enum import StrEnum
+
+from lossmodel.results import At
+
+
+class Absent(StrEnum):
+    """What stands in for a number. A blank would pass for zero."""
+
+    INFINITE = "infinite"
+    UNDEFINED = "does not exist"
+    NOT_GIVEN = "n/a"
+
+
+type Number = float | Absent
+
+STATUS = {"ok": "Usable", "warnings": "Usable with warnings", "failed": "Do not use"}
+METHODS = {"bayes": "Bayes", "em": "EM", "conjugate": "Conjugate"}
+UNCONVERGED = "not converged: do not use"
+
+
+def three_figures(number: Number) -> str:
+    """Three significant figures, written out in full wherever that can be read."""
+    if isinstance(number, Absent):
+        return number
+    if number == 0:
+        return "0"
+    rounded = Decimal(f"{number:.2e}")
+    return f"{rounded:,f}" if -6 < rounded.adjusted() < 15 else f"{number:.2e}"
+
+
+def in_full(number: float) -> str:
+    """An amount that names something, such as a limit, which rounding would turn into another."""
+    return f"{number:,.12g}"
+
+
+def amount(number: float) -> str:
+    """An amount that may have been trended, to the cent."""
+    return in_full(round(number, 2)) if abs(number) >= 1 else three_figures(number)
+
+
+def percent(share: float) -> str:
+    """Neither a small chance nor a large one is rounded to a certainty."""
+    if 0 < share < 0.0005:
+        return "<0.1%"
+    return ">99.9%" if 0.9995 <= share < 1 else f"{share:,.1%}"
+
+
+def level(probability: float) -> str:
+    return f"{100 * probability:.10g}%"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def is_parameter(quantity: str) -> bool:
+    return "." in quantity
+
+
+def period(quantity: str) -> str:
+    """A 99.5% claim is no 1-in-200 year, so every figure says which it is."""
+    if is_parameter(quantity):
+        return "parameter"
+    return "per year" if quantity == "frequency" or quantity.startswith("annual_") else "per claim"
+
+
+_NAMES = {
+    "mean": "Mean",
+    "var": "VaR {level}",
+    "tvar": "TVaR {level}",
+    "limited_mean": "Mean limited to {amount}",
+    "layer": "Layer {layer}",
+    "frequency": "Claims",
+    "annual_mean": "Loss cost",
+    "annual_var": "1-in-{years} year",
+    "annual_tvar": "TVaR {level}",
+    "annual_layer": "Layer {layer}",
+}
+
+
+def figure_name(quantity: str, at: At = None, families: list[str] | None = None) -> str:
+    if is_parameter(quantity):
+        return _parameter_name(quantity, families or [])
+    terms = {}
+    if isinstance(at, tuple):
+        terms["layer"] = f"{in_full(at[1])} xs {in_full(at[0])}"
+    elif at is not None:
+        terms = {"amount": in_full(at), "level": level(at), "years": f"{1 / (1 - at):,.6g}" if at < 1 else ""}
+    plain = " ".join([quantity.replace("_", " ").capitalize(), *list(terms.values())[:1]])
+    template = _NAMES.get(quantity)
+    return plain if template is None or ("{" in template and at is None) else template.format(**terms)
+
+
+def figure_label(quantity: str, at: At = None, families: list[str] | None = None) -> str:
+    """The name with its period."""
+    name = figure_name(quantity, at, families)
+    return name if is_parameter(quantity) else f"{name}, {period(quantity)}"
+
+
+def component_name(index: int, families: list[str]) -> str:
+    """Counted from 0, as in the results, where a mixture has several."""
+    if len(families) == 1:
+        return families[0]
+    return f"{families[index] if index < len(families) else 'component'} [{index}]"
+
+
+def _parameter_name(quantity: str, families: list[str]) -> str:
+    match quantity.split("."):
+        case ["components", index, name]:
+            return f"{component_name(int(index), families)} {name}"
+        case ["masses", index, name]:
+            return f"point mass [{index}] {name}"
+        case ["parameters", name]:
+            return name
+    return quantity

@@ -1,0 +1,115 @@
+"""The report's tables as a workbook: real numbers with formats, and a sheet for each topic."""
+
+import math
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import xlsxwriter
+from xlsxwriter.worksheet import Worksheet
+
+from lossmodel.report.contents import Contents
+from lossmodel.report.table import Cell, Column, Table, stacked, text
+
+MOST_ROWS = 1_000_000  # Excel's own limit is a little higher, and XlsxWriter drops what lies beyond it
+_INK = "#17324d"
+_FORMATS = {
+    "exact": "General",
+    "money": "#,##0.00",
+    "count": "#,##0",
+    "share": "0.0%",
+    "change": "+0.0%;-0.0%;0.0%",
+    "score": "#,##0.0",
+    "ratio": "0.000",
+}
+
+
+def _number_format(column: Column, number: float) -> str:
+    if column.kind in _FORMATS:
+        return _FORMATS[column.kind]
+    decimals = 2 - math.floor(math.log10(abs(number))) if number else 0
+    if not -12 <= decimals <= 7:
+        return "0.00E+00"
+    return "#,##0" if decimals <= 0 else "0." + "0" * decimals
+
+
+def _sheets(contents: Contents, estimates: Table) -> dict[str, list[Table]]:
+    by_topic: dict[str, dict[str, list[tuple[str, Table]]]] = {}
+    for segment, topics in zip(contents.results.segments, contents.segments, strict=True):
+        for topic, tables in topics.items():
+            for table in tables:
+                by_topic.setdefault(topic, {}).setdefault(table.key, []).append((segment.name, table))
+    sheets = {"Summary": contents.summary} | contents.book
+    run = sheets.pop("Run")
+    for topic, versions in by_topic.items():
+        sheets[topic] = [*sheets.get(topic, []), *(stacked(parts) for parts in versions.values())]
+    config = Table(
+        "config",
+        "Resolved config",
+        text("YAML"),
+        [[line] for line in contents.results.run.config.splitlines()],
+    )
+    return sheets | {"Estimates": [estimates], "Run": [*run, config]}
+
+
+class _Writer:
+    def __init__(self, book: xlsxwriter.Workbook) -> None:
+        self.style = cache(lambda **properties: book.add_format({"valign": "top"} | properties))
+
+    def words(self, sheet: Worksheet, row: int, place: int, words: str, **style: Any) -> None:
+        if words:
+            sheet.write_string(row, place, str(words), self.style(**style))
+
+    def cell(self, sheet: Worksheet, row: int, place: int, column: Column, cell: Cell) -> None:
+        if not isinstance(cell, str):
+            sheet.write_number(row, place, cell, self.style(num_format=_number_format(column, cell)))
+        elif column.numeric:
+            self.words(sheet, row, place, cell, align="right", italic=True)
+        else:
+            self.words(sheet, row, place, cell, text_wrap=column.kind == "prose")
+
+    def sheet(self, sheet: Worksheet, tables: list[Table]) -> None:
+        top = 0
+        widths: dict[int, int] = {}
+        for table in tables:
+            rows, note = table.rows[: MOST_ROWS - top], table.note
+            if len(rows) < len(table.rows):
+                note = f"Only {len(rows):,} of {len(table.rows):,} rows fit on a sheet. results.json has all."
+            self.words(sheet, top, 0, table.title, bold=True, font_size=13, font_color=_INK)
+            self.words(sheet, top + 1, 0, note, italic=True, font_color="#55616e")
+            for place, column in enumerate(table.columns):
+                heading = {"bold": True, "font_color": "white", "bg_color": _INK, "text_wrap": True}
+                self.words(
+                    sheet,
+                    top + 2,
+                    place,
+                    column.heading,
+                    align="right" if column.numeric else "left",
+                    **heading,
+                )
+                longest = max((len(column.show(row[place])) for row in rows[:500]), default=0)
+                widths[place] = max(
+                    widths.get(place, 12), min(longest + 3, 60), *map(len, column.heading.split())
+                )
+            for offset, row in enumerate(rows, top + 3):
+                for place, (column, cell) in enumerate(zip(table.columns, row, strict=True)):
+                    self.cell(sheet, offset, place, column, cell)
+            if len(tables) == 1:
+                sheet.freeze_panes(3, 1)
+                sheet.autofilter(2, 0, 2 + len(rows), len(table.columns) - 1)
+            top += len(rows) + 5
+        for place, width in widths.items():
+            sheet.set_column(place, place, width)
+        sheet.hide_gridlines(2)
+        sheet.set_landscape()
+        sheet.set_paper(9)  # A4
+        sheet.fit_to_pages(1, 0)
+
+
+def write_workbook(contents: Contents, estimates: Table, path: Path) -> None:
+    options = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
+    with path.open("wb") as file, xlsxwriter.Workbook(file, options) as book:
+        book.set_properties({"title": contents.results.run.name, "created": contents.results.run.created})
+        writer = _Writer(book)
+        for topic, tables in _sheets(contents, estimates).items():
+            writer.sheet(book.add_worksheet(topic), tables)
