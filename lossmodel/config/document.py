@@ -12,6 +12,7 @@ from lossmodel.config import limits
 from lossmodel.config.origin import Keys, Origin, Problem
 
 _MONEY_KEYS = {"threshold", "deductible", "limit", "limits", "attachment"}
+_LABEL_KEYS = {"name", "exclude", "keep", "drop", "open"}
 
 
 class Document:
@@ -50,7 +51,7 @@ class Document:
         if _MONEY_KEYS & set(keys[-2:]) and re.fullmatch(r"[1-9]\d{0,2}\.\d00", node.value):
             decimal, grouped = float(node.value), node.value.replace(".", "")
             self.problems.append(Problem(keys, f"{node.value} is ambiguous. Write {decimal:g} or {grouped}"))
-        return _scalar(node)
+        return _scalar(node, label=not _LABEL_KEYS.isdisjoint(keys))
 
     def _mapping(self, node: MappingNode, keys: Keys, depth: int) -> dict[str, Any]:
         merged: dict[str, Any] = {}
@@ -88,7 +89,7 @@ class Document:
         return [self._value(item, (*keys, index), depth) for index, item in enumerate(node.value)]
 
 
-def _scalar(node: Node) -> Any:
+def _scalar(node: Node, label: bool) -> Any:
     """A number only where that loses nothing: ids and labels such as 007, 1.10 or 12E3 keep their spelling.
 
     The schema reads such text as a number wherever it expects one.
@@ -101,5 +102,7 @@ def _scalar(node: Node) -> Any:
     if kind == "int" and re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text):
         return int(text)
     if kind == "float" and re.fullmatch(r"-?[0-9]+\.[0-9]+", text) and repr(float(text)) == text:
+        return float(text)
+    if kind == "float" and not label and re.fullmatch(r"-?[0-9]+(\.[0-9]*)?[eE][-+]?[0-9]+", text):
         return float(text)
     return text

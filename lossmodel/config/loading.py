@@ -10,11 +10,11 @@ from pydantic import ValidationError
 from lossmodel.config import limits
 from lossmodel.config.conflicts import conflicts
 from lossmodel.config.document import Document
+from lossmodel.config.encoding import decode
 from lossmodel.config.explain import explain
 from lossmodel.config.origin import Origin, Problem
 from lossmodel.config.schema import Config
 from lossmodel.findings import InputError
-from lossmodel.config.encoding import decode
 
 
 def load_config(path: str | Path) -> Config:
@@ -70,7 +70,7 @@ def _conflicts_in_the_rest(settings: dict[str, Any], invalid: list[Problem]) -> 
     removed = set()
     for keys, *_ in invalid:
         in_claims = keys[0] == "claims" and len(keys) > 1
-        (rest["claims"] if in_claims else rest).pop(keys[in_claims], None)
+        (rest["claims"] if in_claims else rest).pop(str(keys[in_claims]), None)
         removed.add(".".join(map(str, keys[: in_claims + 1])))
     try:
         config = Config.model_validate(rest | {"claims": {"amount": "amount"} | rest.get("claims", {})})

@@ -12,9 +12,9 @@ from pydantic import Field, PrivateAttr, field_serializer, field_validator
 from ruamel.yaml import YAML
 
 from lossmodel.config.base import Section
+from lossmodel.config.baselines import Baselines
 from lossmodel.config.claims import ClaimSettings, Experience, Terms
 from lossmodel.config.measures import Measures
-from lossmodel.config.baselines import Baselines
 from lossmodel.config.models import Model
 from lossmodel.config.origin import Origin
 from lossmodel.config.statements import Opinion

@@ -18,7 +18,7 @@ from lossmodel.ingest.columns import Columns
 from lossmodel.ingest.escaping import defuse_formulas
 from lossmodel.ingest.histories import settle_histories, sum_transactions
 from lossmodel.ingest.ledger import doubts, reconcile, unmatched_values
-from lossmodel.ingest.rows import LIVE, TableRows, read_rows
+from lossmodel.ingest.rows import LIVE, TableRows, label, read_rows
 from lossmodel.ingest.segments import name_segments, split_by_segment
 from lossmodel.ingest.sources import Source
 from lossmodel.ingest.terms import Segment, apply_terms
@@ -61,7 +61,9 @@ def read_book(config: Config, frame: Any = None) -> Book:
     claims = rows.filter(LIVE)
     if settings.rows == "transactions":
         claims = sum_transactions(claims, settings, files)
-    parts = split_by_segment(claims, names, config)
+    # Ids and the labels that only sort rows are not worth copying into the segments.
+    spent = ["id", "as_of", *(label(name) for name in columns.labels if name not in columns.statuses)]
+    parts = split_by_segment(claims.drop(spent, strict=False), names, config)
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         segments = list(
             pool.map(lambda name: apply_terms(parts[name], name, config.for_segment(name), files), parts)
@@ -117,12 +119,13 @@ def _set_aside(
 ) -> pl.DataFrame:
     kept = ["source", "row", "reason", "amount", *["id"] * bool(config.claims.id)]
     rows = rows.select(kept)
-    claims = pl.concat(
-        [rows.clear(), *(part.select(kept) for segment in segments for part in segment.set_aside)]
-    )
-    if config.claims.rows == "transactions":
-        # Every transaction of a claim shares its fate.
-        claims = rows.filter(LIVE).drop("reason").join(claims.select("id", "reason"), on="id").select(kept)
+    fates = [part.select("source", "row", "reason") for segment in segments for part in segment.set_aside]
+    claims = rows.clear()
+    if fates:
+        live = rows.filter(LIVE).drop("reason")
+        claims = live.join(pl.concat(fates), on=["source", "row"]).select(kept)
+        if config.claims.rows == "transactions":  # every transaction of a claim shares its fate
+            claims = live.join(claims.select("id", "reason"), on="id").select(kept)
     notes = {claim: group.reason for group in config.claims.exclude for claim in group.ids}
     note = pl.lit(None, pl.String)
     if notes:

@@ -20,6 +20,7 @@ class Columns:
     terms: list[str]  # deductibles and limits
     limits: list[str]
     labels: list[str]
+    statuses: list[str]  # the labels that tell open claims
 
     @classmethod
     def of(cls, config: Config) -> Self:
@@ -28,7 +29,7 @@ class Columns:
         for key in ("amount", "date", "segment", "id", "as_of", "keep", "drop"):
             value = getattr(claims, key) or []
             named |= dict.fromkeys([value] if isinstance(value, str) else value, ("claims", key))
-        amounts, limits, labels = [], [], [*claims.segment, *claims.keep, *claims.drop]
+        amounts, limits, statuses = [], [], []
         overrides = [(("segments", name), override.claims) for name, override in config.segments.items()]
         for keys, terms in [((), claims), *overrides]:
             for key in ("deductible", "limit"):
@@ -38,8 +39,9 @@ class Columns:
                     limits += [column] * (key == "limit" and column not in claims.amount)
             if terms.development:
                 named.setdefault(terms.development.status, (*keys, "claims", "development", "status"))
-                labels.append(terms.development.status)
-        return cls(named, list(dict.fromkeys(amounts)), limits, list(dict.fromkeys(labels)))
+                statuses.append(terms.development.status)
+        labels = list(dict.fromkeys([*claims.segment, *claims.keep, *claims.drop, *statuses]))
+        return cls(named, list(dict.fromkeys(amounts)), limits, labels, statuses)
 
     def locate(self, table: Table, config: Config) -> dict[str, str]:
         """The position of each column in the table."""

@@ -8,8 +8,8 @@ from typing import Literal
 import polars as pl
 
 from lossmodel.config.values import FIRST_YEAR, LAST_YEAR
-from lossmodel.ingest.amounts import NO_VALUE
 from lossmodel.ingest.labels import distinct
+from lossmodel.ingest.spelling import NO_VALUE
 from lossmodel.ingest.table import Table
 
 type Order = Literal["dmy", "mdy", "ymd"]
@@ -19,10 +19,20 @@ _ORDERS: tuple[Order, ...] = ("dmy", "mdy", "ymd")
 _EXCEL_EPOCH = date(1899, 12, 30)
 _SERIALS = range(10_000, 73_416)  # 1927 to 2100, clear of bare years
 _TIME = r"(?i)[t :,]+\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|utc|[-+]\d\d:?\d\d|[-+]\d\d)?$"
-# How month names begin in English, German, French, Spanish, Italian, Portuguese and Dutch.
+# In English, German, French, Spanish, Italian, Portuguese and Dutch. Any three or more first letters will do.
 _MONTHS = [
-    *("jan|jän|ene|gen", "feb|f[eé]v", "m[aä]r|mrz|mrt|maa", "apr|avr|abr", "ma[yig]|mei", "jun|juin|giu"),
-    *("jul|juil|lug", "aug|ao[uû]|ago", "sep|set", "o[ckt]t|out", "nov", "d[eé]c|dez|dic"),
+    "january januar jänner janvier enero gennaio janeiro januari",
+    "february februar février fevrier febrero febbraio fevereiro februari",
+    "march märz mrz mars marzo março maart mrt",
+    "april avril abril aprile",
+    "may mai mayo maggio maio mei",
+    "june juni juin junio giugno junho",
+    "july juli juillet julio luglio julho",
+    "august août aout agosto augustus",
+    "september septembre septiembre settembre setembro",
+    "october oktober octobre octubre ottobre outubro",
+    "november novembre noviembre novembro",
+    "december dezember décembre decembre diciembre dicembre dezembro",
 ]
 
 
@@ -53,9 +63,10 @@ def _from_digits(digits: str) -> Span | None:
 
 
 def _with_month_name(word: str, numbers: list[str], order: Order) -> Span | None:
-    month = next((n for n, start in enumerate(_MONTHS, start=1) if re.match(start, word)), None)
-    if month is None or not 1 <= len(numbers) <= 2:
+    months = [n for n, names in enumerate(_MONTHS, start=1) if f" {word}" in f" {names}"]
+    if len(word) < 3 or len(months) != 1 or not 1 <= len(numbers) <= 2:
         return None
+    (month,) = months
     if len(numbers) == 1:
         return _span(numbers[0], month) if len(numbers[0]) == 4 else None
     year_first = len(numbers[0]) == 4 or (order == "ymd" and len(numbers[1]) < 4)
@@ -98,10 +109,8 @@ def parse_dates(table: Table, cells: pl.Series, needed: pl.Series, order: Order 
     texts, codes = distinct(cells)
     days = texts.str.normalize("NFKC").str.strip_chars().str.replace(_TIME, "").str.to_lowercase()
     spellings = [day for day in days.unique() if day not in NO_VALUE]
-    readings = {
-        each: {day: _read(day, each, order is not None) for day in spellings}
-        for each in ([order] if order else _ORDERS if any(map(_may_vary, spellings)) else ["dmy"])
-    }
+    orders = (order,) if order else _ORDERS if any(map(_may_vary, spellings)) else _ORDERS[:1]
+    readings = {each: {day: _read(day, each, order is not None) for day in spellings} for each in orders}
     unread = {each: [day for day, span in spans.items() if span is None] for each, spans in readings.items()}
     fewest = min(map(len, unread.values()))
     best, *rivals = [each for each in readings if len(unread[each]) == fewest]
@@ -110,19 +119,19 @@ def parse_dates(table: Table, cells: pl.Series, needed: pl.Series, order: Order 
     def rows_with(chosen: list[str]) -> pl.Series:
         return (days.is_in(chosen).gather(codes) & needed).arg_true()
 
-    column = table.header[int(cells.name)]
+    column = table.title(cells.name)
     if unread[best] and len(positions := rows_with(unread[best])):
         raise table.refusal(
             positions,
-            f"{cells[positions[0]]!r:.60} in {column!r} is not a date{f' in the order {order}' if order else ''}. "
-            "Write it like 2024-12-31 or like the other dates; claims.date_order sets their order.",
+            f"{cells[positions[0]]!r:.60} in {column} is not a date, or not in the order of the others. "
+            "Write it like 2024-12-31, or correct claims.date_order.",
         )
     for rival in rivals:
         if len(positions := rows_with([day for day in spellings if readings[rival][day] != spans[day]])):
             raise table.refusal(
                 positions,
-                f"{cells[positions[0]]!r} in {column!r} could be read two ways, and no other date tells which. "
-                f"Set claims.date_order to {best} or {rival} (d is the day, m the month, y the year).",
+                f"{cells[positions[0]]!r} in {column} could be read two ways, and no other date tells "
+                f"which. Set claims.date_order to {best} or {rival} (d is day, m month and y year).",
             )
     ends = [spans.get(day) or (None, None) for day in days]
     lookup = pl.DataFrame(ends, schema={"first": pl.Date, "last": pl.Date}, orient="row")

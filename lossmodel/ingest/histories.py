@@ -47,8 +47,8 @@ def _refuse_repeats(rows: pl.DataFrame, column: str, files: list[str]) -> None:
             files,
             first,
             f"one {column!r} is on several rows{''.join(f', also in {file}' for file in list(others)[:3])} "
-            f"({repeats[key].n_unique():,} of them repeat). Name the column in claims.id and set claims.rows: "
-            "snapshots keeps the latest row of each, transactions sums them, and claims fits every row.",
+            f"({repeats[key].n_unique():,} of them repeat). Name the column in claims.id, and set "
+            "claims.rows to snapshots (keep the latest), transactions (sum them) or claims (fit every row).",
         )
 
 
@@ -63,8 +63,8 @@ def _latest_snapshots(rows: pl.DataFrame, settings: ClaimSettings, files: list[s
             raise refuse_rows(
                 files,
                 rivals.filter(id=claim),
-                f"claim {claim!r} has different snapshots on its latest {settings.as_of!r}. Delete all but one, "
-                "or set claims.rows to transactions if they add up.",
+                f"claim {claim!r} has different snapshots on its latest {settings.as_of!r}. "
+                "Delete all but one, or set claims.rows to transactions if they add up.",
             )
         rows = set_aside(rows, ~pl.when(LIVE).then("id").is_first_distinct(), "superseded")
     # Only now, or an earlier snapshot that passes the filter would stand in for a latest that does not.
@@ -92,11 +92,12 @@ def sum_transactions(rows: pl.DataFrame, settings: ClaimSettings, files: list[st
     )
     for name in fixed:
         if (torn := claims.filter(pl.col(f"varies {name}"))).height:
-            what = {"first": settings.date, "last": settings.date}.get(name) or name.split(":", 1)[-1]
+            columns = {"first": settings.date, "last": settings.date, "segment": " / ".join(settings.segment)}
+            what = columns.get(name) or name.partition(":")[2]
             raise refuse_rows(
                 files,
                 rows.filter(id=torn["id"][0]),
-                f"the transactions of claim {torn['id'][0]!r} differ in {what!r}, which must be one for a claim. "
+                f"the transactions of claim {torn['id'][0]!r} differ in {what!r}, of which a claim has one. "
                 "Correct them. The date of each transaction goes in claims.as_of, not in claims.date.",
             )
     amounts = without_dust(claims["amount"].to_numpy(), np.asarray(claims["gross"]))

@@ -125,7 +125,8 @@ def unmatched_values(rows: pl.DataFrame, config: Config) -> list[Finding]:
         labels = rows[label(column)]
         found, missing = among(labels, values, settings.match_case)
         for value in missing:
-            message = f"no row has {value!r} in {column!r}.{suggestion(value, labels.filter(~found).unique().drop_nulls())}"
+            others = labels.filter(~found).unique().drop_nulls()
+            message = f"no row has {value!r} in {column!r}.{suggestion(value, others)}"
             if keys[1] == "keep" and not found.any():
                 problems.append(Problem(keys, f"{message} Correct it, or nothing is kept"))
             else:

@@ -12,7 +12,7 @@ import polars as pl
 from lossmodel.config import Config
 from lossmodel.config.claims import ClaimSettings
 from lossmodel.findings import Finding, InputError
-from lossmodel.ingest.amounts import parse_amounts, without_dust
+from lossmodel.ingest.amounts import MoneyColumn, parse_amounts, without_dust
 from lossmodel.ingest.columns import Columns, evident_id
 from lossmodel.ingest.dates import parse_dates
 from lossmodel.ingest.labels import among, coded, parse_ids, parse_labels
@@ -68,10 +68,14 @@ def read_rows(table: Table, source: int, config: Config, columns: Columns) -> Ta
     settings = config.claims
     at = columns.locate(table, config)
     unnamed_id = None if settings.id or settings.rows else evident_id(table)
-    cells = table.select(_projection(table, settings, columns, at, unnamed_id))
-    filled = _part(cells, "filled")
-    text = _part(cells, "money")
-    money, currencies = parse_amounts(table, text, {at[name] for name in columns.limits}, settings.decimal)
+    positions = dict.fromkeys(at[name] for name in [*settings.amount, *columns.terms])
+    of_money = [MoneyColumn.of(table, position, settings.decimal) for position in positions]
+    scan = [part for column in of_money for part in column.scan()]
+    cells = table.select(scan + _projection(table, settings, columns, at, unnamed_id))
+    filled = pl.DataFrame([cells[f"filled {n}"].alias(str(n)) for n in range(len(table.header))])
+    money, currencies = parse_amounts(
+        of_money, cells, {at[name] for name in columns.limits}, settings.decimal
+    )
     rows = pl.DataFrame(
         [
             pl.repeat(source, cells.height, dtype=pl.UInt16, eager=True).alias("source"),
@@ -88,7 +92,7 @@ def read_rows(table: Table, source: int, config: Config, columns: Columns) -> Ta
 
     rows = set_aside(rows, _repeated_headers(table, rows["amount"], at[settings.amount[0]], at), "header")
     if settings.total_rows:
-        totals = total_rows(table, rows["amount"], filled, set(text.columns))
+        totals = total_rows(table, rows["amount"], filled, set(positions))
         if len(totals):
             rows = set_aside(rows, pl.int_range(pl.len()).is_in(totals.implode()), "total")
     if (settings.keep or settings.drop) and settings.rows != "snapshots":
@@ -98,7 +102,7 @@ def read_rows(table: Table, source: int, config: Config, columns: Columns) -> Ta
         rows = set_aside(rows, pl.col("id").is_in(excluded), "excluded")
 
     needed = rows.select(LIVE & pl.col("amount").is_not_null()).to_series()
-    _refuse_unreadable(table, text, money, needed, settings)
+    _refuse_unreadable(table, money, needed, settings)
     if settings.date:
         days = cells[f"coded {at[settings.date]}"].alias(at[settings.date])
         rows = rows.hstack(parse_dates(table, days, needed, settings.date_order))
@@ -117,8 +121,6 @@ def _projection(
     for name, kind in table.cells.collect_schema().items():
         cell = pl.col(name)
         wanted[f"filled {name}"] = (cell != "").fill_null(False) if kind == pl.String else cell.is_not_null()
-    for name in [*settings.amount, *columns.terms]:
-        wanted[f"money {at[name]}"] = pl.col(at[name])
     for name in filter(None, [*columns.labels, settings.date, settings.as_of]):
         wanted[f"coded {at[name]}"] = coded(pl.col(at[name]))
     if settings.id:
@@ -129,14 +131,10 @@ def _projection(
     return [column.alias(name) for name, column in wanted.items()]
 
 
-def _part(cells: pl.DataFrame, kind: str) -> pl.DataFrame:
-    return pl.DataFrame([part.alias(part.name.split()[1]) for part in cells if part.name.startswith(kind)])
-
-
 def _sum(parts: pl.DataFrame) -> pl.Series:
     """Empty parts count as 0, unless all are empty."""
     if parts.width == 1:
-        return parts.to_series().alias("amount")
+        return parts.to_series().rechunk().alias("amount")
     values = parts.fill_null(0.0).to_numpy()
     total = pl.Series(without_dust(values.sum(axis=1), np.abs(values).sum(axis=1)))
     return parts.select(amount=pl.when(pl.any_horizontal(pl.all().is_not_null())).then(total)).to_series()
@@ -161,15 +159,13 @@ def _repeated_headers(table: Table, amounts: pl.Series, amount: str, at: dict[st
     return pl.int_range(len(amounts), eager=True).is_in(repeats)
 
 
-def _refuse_unreadable(
-    table: Table, text: pl.DataFrame, money: pl.DataFrame, needed: pl.Series, settings: ClaimSettings
-) -> None:
+def _refuse_unreadable(table: Table, money: pl.DataFrame, needed: pl.Series, settings: ClaimSettings) -> None:
     for column in money:
         if len(positions := (column.is_nan() & needed).arg_true()):
             mark = f" with a decimal {settings.decimal} (claims.decimal)" if settings.decimal else ""
             raise table.refusal(
                 positions,
-                f"{text[column.name][positions[0]]!r:.60} in {table.header[int(column.name)]!r} is not an "
+                f"{table.text(column.name)[positions[0]]!r:.60} in {table.title(column.name)} is not an "
                 f"amount{mark}. Correct the cell or empty it, or leave the row out with claims.drop "
                 "or claims.exclude.",
             )

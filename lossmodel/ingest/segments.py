@@ -12,6 +12,7 @@ from lossmodel.findings import Finding
 from lossmodel.ingest.rows import LIVE, label
 
 BLANK = "(blank)"
+_FEW = 16  # up to here, a pass for each segment is faster than grouping
 _NAMES_NO_SEGMENT = ["header", "total", "filtered", "superseded"]
 
 
@@ -65,13 +66,21 @@ def _refuse_too_many(count: int, config: Config) -> None:
         raise config.origin.refusal([Problem(("claims", "segment"), message)])
 
 
+def _partition(claims: pl.DataFrame, labels: pl.Series, names: set[str]) -> dict[str, pl.DataFrame]:
+    if labels.has_nulls():
+        labels, names = labels.fill_null(BLANK), names | {BLANK}
+    if len(names) <= _FEW:
+        return {name: claims.filter(labels == name) for name in names}
+    parts = claims.with_columns(segment=labels).rechunk().partition_by("segment", as_dict=True)
+    return {name: parts.get((name,), claims.clear()) for name in names}
+
+
 def split_by_segment(claims: pl.DataFrame, names: set[str], config: Config) -> dict[str, pl.DataFrame]:
     """Every segment's claims, in the order of the names."""
-    parts = dict.fromkeys(names, claims.clear())
+    parts = {}
     if config.claims.segment:
-        for (name,), part in claims.partition_by("segment", as_dict=True).items():
-            parts[name or BLANK] = pl.concat([parts.get(name or BLANK, claims.clear()), part])
-    if not config.claims.segment or not parts:
+        parts = _partition(claims.drop("segment"), claims["segment"], names)
+    if not parts:
         parts["all"] = claims
     keys = {label_key(name, config.claims.match_case) for name in parts}
     problems = [

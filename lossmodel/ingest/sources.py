@@ -95,7 +95,7 @@ def _parquet(path: Path, name: str) -> Table:
 def refuse_too_many_rows(name: str, rows: int) -> None:
     if rows > limits.MAX_ROWS:
         raise InputError(
-            f"{name}: brings the claims to more than {limits.MAX_ROWS:,} rows. Split the book into several runs."
+            f"{name}: takes the book to more than {limits.MAX_ROWS:,} rows. Split it into several runs."
         )
 
 

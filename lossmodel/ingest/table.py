@@ -23,20 +23,17 @@ def _is_figure(cell: str) -> bool:
 
 
 def find_header(rows: Sequence[Sequence[str]], wanted: Iterable[str]) -> int:
-    """The position of the row that names most of the wanted columns; of those, the first wide one of words."""
+    """The row that names most of the wanted columns; among equals, the first of the widest rows of words."""
     keys = {column_key(name) for name in wanted}
+    named = [len(keys.intersection(map(column_key, row))) for row in rows]
     widths = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    wide = max(widths) / 2
-
-    def merit(position: int) -> tuple[int, bool, bool, int]:
-        row = rows[position]
-        named = len(keys.intersection(map(column_key, row)))
-        return named, not any(map(_is_figure, row)), widths[position] > 0, widths[position]
-
-    # Where no name is found, look no further than the first row of figures: below it are claims.
-    end = next((n for n, row in enumerate(rows) if widths[n] > max(wide, 2) and not merit(n)[1]), len(rows))
-    best = max(range(len(rows)), key=merit)
-    return best if merit(best)[0] else max(range(min(end + 1, len(rows))), key=merit)
+    figures = [any(map(_is_figure, row)) for row in rows]
+    candidates = range(len(rows))
+    if not any(named):
+        # Look no further than the first full row of figures: below it are claims, never to be quoted.
+        full = (n for n in candidates if figures[n] and widths[n] >= 0.75 * max(widths))
+        candidates = range(next(full, len(rows) - 1) + 1)
+    return max(candidates, key=lambda n: (named[n], 2 * widths[n] > max(widths), not figures[n], widths[n]))
 
 
 def refusal(file: str, rows: Sequence[int] | pl.Series, problem: str) -> InputError:
@@ -75,15 +72,21 @@ class Table:
         figures = [name for name in names if _is_figure(name) and not re.fullmatch(r"(19|20)\d\d", name)]
         return [] if figures else names
 
-    def select(self, columns: Sequence[pl.Expr]) -> pl.DataFrame:
+    def select(self, columns: Sequence[pl.Expr], rows: int | None = None) -> pl.DataFrame:
         try:
-            return self.cells.select(columns).collect(engine="streaming")
+            return self.cells.slice(0, rows).select(columns).collect(engine="streaming")
         except pl.exceptions.PolarsError:
             if self.lenient is None:
                 # The library's own message may quote cells, such as names, that must reach no log.
                 raise InputError(f"{self.name}: is damaged and cannot be read. Export it again.") from None
         self.cells, self.lenient = self.lenient(), None
-        return self.select(columns)
+        return self.select(columns, rows)
+
+    def text(self, column: str) -> pl.Series:
+        return self.select([pl.col(column).cast(pl.String)]).to_series()
+
+    def title(self, column: str) -> str:
+        return repr(" ".join(self.header[int(column)].split()))
 
     def refusal(self, positions: pl.Series, problem: str) -> InputError:
         return refusal(self.name, positions + self.first_row, problem)

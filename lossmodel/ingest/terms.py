@@ -29,7 +29,7 @@ class _Sieve:
     """The rows that are still claims, and those set aside so far."""
 
     def __init__(self, rows: pl.DataFrame) -> None:
-        self.rows = rows
+        self.rows = rows.rechunk()
         self.set_aside: list[pl.DataFrame] = []
 
     def drop(self, where: pl.Expr, reason: str) -> None:
@@ -119,7 +119,8 @@ def _refuse_contradictions(rows: pl.DataFrame, settings: ClaimSettings, files: l
         if len(amount) and wrong.any():
             wrong = np.broadcast_to(wrong, amount.shape)
             first = wrong.argmax()
-            found = f"the first has {amount[first]:,.12g} against {np.broadcast_to(bound, amount.shape)[first]:,.12g}"
+            against = np.broadcast_to(bound, amount.shape)[first]
+            found = f"the first has {amount[first]:,.12g} against {against:,.12g}"
             share = f"{wrong.sum():,} of {len(amount):,} claims"
             raise refuse_rows(files, rows.filter(wrong), f"{problem} in {share}; {found}. {remedy}")
 
@@ -138,8 +139,8 @@ def _refuse_contradictions(rows: pl.DataFrame, settings: ClaimSettings, files: l
             amount > limit,
             "the amount is above its limit",
             limit,
-            "claims.limit is the most that the amount can show, on the same basis; an empty cell, not 0, is no "
-            "limit. If the amounts are not capped, or include costs outside the limit, remove claims.limit.",
+            "claims.limit is the most that the amount can show, on the same basis; an empty cell, not 0, is "
+            "no limit. If the amounts are not capped, or hold costs outside the limit, remove claims.limit.",
         )
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from lossmodel.findings import InputError
-from lossmodel.ingest.amounts import share_of_numbers
 from lossmodel.ingest.columns import evident_id
+from lossmodel.ingest.spelling import share_of_numbers
 from lossmodel.ingest.table import Table, column_key
 
 _ROWS = 2_000
@@ -48,7 +48,7 @@ def _ranked(names: list[str], patterns: list[str]) -> list[str]:
 
 
 def guess_columns(table: Table) -> Guess:
-    sample = table.select([pl.all().cast(pl.String).head(_ROWS)])
+    sample = table.select([pl.all().cast(pl.String)], rows=_ROWS)
     named = table.column_names()
     cells = {
         name: sample[table.positions(name)[0]].drop_nulls()
@@ -67,7 +67,8 @@ def guess_columns(table: Table) -> Guess:
     taken = {*deductibles, *limits, *dates, *_ranked(names, _OTHER), evident_id(table)}
     # Of columns that are named alike, amounts are the most varied. A row number varies too, but by ones.
     free = sorted((name for name in numeric if name not in taken), key=lambda name: -_variety(cells[name]))
-    amounts = list(dict.fromkeys([*_ranked(free, _AMOUNT), *free])) or _ranked(numeric, _AMOUNT)
+    amounts = list(dict.fromkeys([*_ranked(free, _AMOUNT), *free]))
+    amounts = amounts or [name for name in numeric if name not in {*dates, evident_id(table)}]
     if not amounts:
         raise InputError(
             f"{table.name}: found no column of amounts among {', '.join(names)}. Check the file."

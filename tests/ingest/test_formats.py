@@ -1,0 +1,173 @@
+import hashlib
+import io
+import zipfile
+from datetime import date, datetime
+from decimal import Decimal
+
+import pandas as pd
+import polars as pl
+import pytest
+import xlsxwriter
+import xlwt
+
+from lossmodel.config import config_from, limits
+from lossmodel.findings import InputError
+from lossmodel.ingest import read_book
+
+ROWS = [
+    ["Claims listing"],
+    [],
+    ["Loss\ndate", "Line", "Amount"],
+    [datetime(2020, 3, 4), 7, 1.234],
+    [datetime(2021, 4, 3), 7, 2.345],
+    [44000, "7 ", "n/a"],
+    ["Total", None, 3.579],
+]
+
+
+def xlsx(**sheets):
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content, {"default_date_format": "dd/mm/yyyy"}) as workbook:
+        for name, rows in sheets.items():
+            sheet = workbook.add_worksheet(name)
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 1, row)
+    return content.getvalue()
+
+
+def xls(**sheets):
+    content, workbook = io.BytesIO(), xlwt.Workbook()
+    styles = {datetime: xlwt.easyxf(num_format_str="dd/mm/yyyy")}
+    for name, rows in sheets.items():
+        sheet = workbook.add_sheet(name)
+        for number, row in enumerate(rows):
+            for position, cell in enumerate(row):
+                sheet.write(number, position, cell, styles.get(type(cell), xlwt.Style.default_style))
+    workbook.save(content)
+    return content.getvalue()
+
+
+@pytest.mark.parametrize("save", [xlsx, xls])
+def test_a_workbook(read, save):
+    book = read(save(Cover=[["Notes"]], Empty=[], Claims=ROWS), date="loss date", segment="line")
+    assert list(book.segments[0].loss) == [1.234, 2.345]
+    assert book.dates["7"].tolist() == [date(2020, 3, 4), date(2021, 4, 3)]
+    assert book.set_aside.select("row", "reason").rows() == [(6, "empty"), (7, "total")]
+
+
+def test_text_in_a_workbook_has_its_own_decimal_mark(losses, refusal):
+    assert losses(xlsx(A=[["amount"], [1.234], ["1.234,5"], [1e-12]])) == [1.234, 1234.5, 1e-12]
+    assert "claims.decimal" in refusal(xlsx(A=[["amount"], [2.5], ["1.234"]]))
+
+
+@pytest.mark.parametrize("cell", [True, datetime(2020, 1, 1)])
+def test_a_truth_value_or_a_date_is_no_amount(refusal, cell):
+    assert "sheet A, row 3" in refusal(xlsx(A=[["amount"], [2.5], [cell]]))
+
+
+def test_of_two_fitting_sheets_the_config_must_choose(losses, refusal):
+    content = xlsx(Gross=[["amount"], [5]], Net=[["amount"], [3]])
+    assert "claims.sheet" in refusal(content)
+    assert losses(content, sheet="net") == [3]
+    assert "Did you mean 'Gross'?" in refusal(content, sheet="Gros")
+
+
+def test_a_stray_far_cell_is_refused_before_it_exhausts_memory(refusal):
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content) as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.write_column("A1", ["amount", 5])
+        sheet.write("ZZ200000", "x")
+    assert "column ZZ and row 200,000" in refusal(content.getvalue())
+
+
+def test_damaged_files_are_refused(refusal):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as files:
+        files.writestr("claims.csv", "amount\n5\n")
+    assert "workbook" in refusal(archive.getvalue())
+    assert "workbook" in refusal(xlsx(A=ROWS)[:900])
+    assert "Parquet" in refusal(b"PAR1 and no more")
+
+
+@pytest.mark.parametrize(
+    ("limit", "content", "cause"),
+    [
+        ("MAX_ROWS", "line,amount\na,1\nb,2\nc,4\n", "more than 2 rows"),
+        ("MAX_SEGMENTS", "line,amount\na,1\nb,2\nc,4\n", "3 segments; the most is 2"),
+        ("MAX_FILE_BYTES", "line,amount\na,1\n", "is larger than"),
+        ("MAX_UNPACKED_BYTES", xlsx(A=ROWS), "unpacks to more than"),
+    ],
+    ids=lambda value: str(value)[:18],
+)
+def test_limits(refusal, monkeypatch, limit, content, cause):
+    monkeypatch.setattr(limits, limit, 2)
+    assert cause in refusal(content, segment="line")
+
+
+TYPED = {
+    "day": [datetime(2020, 3, 4, 23), datetime(2021, 4, 3), None],
+    "line": ["a", "a", None],
+    "amount": [1.234, 2.345, float("nan")],
+    "tags": [[1], [2], [3]],
+}
+FRAMES = {
+    "polars": lambda: pl.DataFrame(TYPED),
+    "lazy": lambda: pl.LazyFrame(TYPED).with_columns(pl.col("line").cast(pl.Categorical)),
+    "decimal": lambda: pl.DataFrame(TYPED | {"amount": [Decimal("1.234"), Decimal("2.345"), None]}),
+    "pandas": lambda: pd.DataFrame(TYPED),
+    "pandas nullable": lambda: pd.DataFrame(TYPED).astype({"amount": "Float64", "line": "category"}),
+    "pandas mixed": lambda: pd.DataFrame(TYPED | {"amount": [1.234, 2.345, "n/a"]}),
+    "pandas zoned": lambda: pd.DataFrame(TYPED).assign(
+        day=lambda rows: rows.day.dt.tz_localize("US/Pacific")
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", FRAMES)
+def test_a_data_frame(kind):
+    config = config_from({"claims": {"amount": "amount", "date": "day", "segment": "line"}})
+    book = read_book(config, FRAMES[kind]())
+    assert list(book.segments[0].loss) == [1.234, 2.345]
+    assert book.dates["a"].tolist() == [date(2020, 3, 4), date(2021, 4, 3)]
+    assert book.reconciliation.set_aside == {"empty": 1}
+
+
+def test_a_frames_hash_follows_its_claims():
+    config = config_from({"claims": {"amount": "x"}})
+    first, again, other = (read_book(config, pl.DataFrame({"x": [5, x]})).sources for x in (7, 7, 8))
+    assert first == again != other
+
+
+def test_a_pattern_over_files_of_several_kinds(tmp_path):
+    folder = tmp_path / "claims [copy]"
+    folder.mkdir()
+    (folder / "2020.csv").write_text("line;amount\na;1,5\na;0\n")
+    (folder / "2021.xlsx").write_bytes(xlsx(A=[["Amount", "Line"], [2.5, "a"]]))
+    (folder / "~$2021.xlsx").write_text("lock")
+    pl.DataFrame({"amount": [4], "line": ["b"]}).write_parquet(folder / "2022.parquet")
+    book = read_book(
+        config_from({"claims": {"file": ["*", "2020.csv"], "amount": "amount", "segment": "line"}}, folder)
+    )
+    assert [list(part.loss) for part in book.segments] == [[1.5, 2.5], [4]]
+    assert book.set_aside.select("file", "row").rows() == [("2020.csv", 3)]
+    assert [(source.file, source.sha256) for source in book.sources] == [
+        (name, hashlib.sha256((folder / name).read_bytes()).hexdigest())
+        for name in ("2020.csv", "2021.xlsx", "2022.parquet")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("file", "cause"),
+    [
+        ("*.csv", "is a copy of"),
+        ("claim.csv", "Did you mean 'claims.csv'"),
+        (".", "is a folder"),
+        ([], "required"),
+    ],
+)
+def test_files_that_cannot_be_meant(tmp_path, file, cause):
+    for name in ("claims.csv", "claims (1).csv"):
+        (tmp_path / name).write_text("amount\n5\n")
+    with pytest.raises(InputError, match=cause):
+        read_book(config_from({"claims": {"file": file, "amount": "amount"}}, tmp_path))
