@@ -1,11 +1,11 @@
 """`lossmodel run`: the main job."""
 
-import sys
 from pathlib import Path
 
 from lossmodel.config import load_config
 from lossmodel.pipeline.errors import GateFailed
 from lossmodel.pipeline.machine import this_machine
+from lossmodel.pipeline.progress import show_outcome
 from lossmodel.pipeline.session import session
 
 
@@ -34,7 +34,7 @@ def run(
     """
     load_config(config)  # a bad one is refused before anything starts
     try:
-        with session(this_machine(workers=workers, dask=dask)):
+        with session("lossmodel.pipeline.run", this_machine(workers=workers, dask=dask)):
             from lossmodel.pipeline.run import run_config
 
             folder = run_config(config.absolute(), out.absolute())
@@ -45,6 +45,8 @@ def run(
 
 
 def _show(folder: Path, json: bool) -> None:
-    if json:
-        sys.stdout.buffer.write((folder / "results.json").read_bytes())
-    print(f"Report: {folder}", file=sys.stderr if json else sys.stdout)
+    from lossmodel.report import load_results
+    from lossmodel.report.summary import summary_lines
+
+    lines = [*summary_lines(load_results(folder)), f"Report: {folder / 'report.html'}"]
+    show_outcome(lines, folder / "results.json" if json else None)

@@ -1,11 +1,13 @@
 """A run's progress: in its Prefect log, and on standard error where a command asks for it."""
 
 import logging
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import datetime
+from pathlib import Path
 
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
@@ -16,7 +18,7 @@ _DISPLAY: ContextVar[Progress | None] = ContextVar("display", default=None)
 
 def printable(text: str) -> str:
     """A name from a claim file must not move the cursor or forge a log line."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: ascii(found[0])[1:-1], text)
 
 
 def say(text: str, level: int = logging.INFO) -> None:
@@ -47,3 +49,12 @@ def shown() -> Iterator[None]:
             yield
         finally:
             _DISPLAY.reset(token)
+
+
+def show_outcome(lines: list[str], document: Path | None = None) -> None:
+    """With a document, standard output holds that alone."""
+    stream = sys.stderr if document else sys.stdout
+    text = "\n".join(map(printable, lines))
+    print(text.encode(stream.encoding, "backslashreplace").decode(stream.encoding), file=stream, flush=True)
+    if document:
+        sys.stdout.buffer.write(document.read_bytes() + b"\n")

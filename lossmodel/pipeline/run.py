@@ -1,10 +1,11 @@
 """The main job as a Prefect flow."""
 
 import logging
-from contextlib import suppress
+import re
 from pathlib import Path
 
-from prefect import flow
+from prefect import flow, get_run_logger
+from prefect.artifacts import create_markdown_artifact, create_table_artifact
 
 from lossmodel.analysis.book import conclude_book
 from lossmodel.config import load_config
@@ -20,6 +21,9 @@ from lossmodel.pipeline.steps import one_thread
 from lossmodel.pipeline.store import Store
 from lossmodel.pipeline.tasks import Opaque, stage
 from lossmodel.pipeline.workers import open_workers
+from lossmodel.report import load_results, write_report
+from lossmodel.report.changes import with_changes
+from lossmodel.report.summary import headline_rows, summary_markdown
 from lossmodel.results import Results
 
 
@@ -37,28 +41,51 @@ def run_config(config: Path, out: Path = Path("reports")) -> Path:
             cache.trim()
         if cache.fault:
             say(f"Fits could not be kept in {cache.folder}: {cache.fault.strerror}.", logging.WARNING)
-        results = conclude(fitting)
+        results = conclude(fitting, draft.home)
         folder = publish(fitting, results, draft)
+    get_run_logger().info("Published %s", folder)
+    _leave_artifacts(results.value)
     if results.value.status == "failed":
         raise GateFailed(f"{_note(results.value)} The last good report stays. Details: {folder}", folder)
     return folder
 
 
 @stage("conclude")
-def conclude(fitting: Fitting) -> Opaque[Results]:
+def conclude(fitting: Fitting, home: Path) -> Opaque[Results]:
     segments = [fitting.segments[claims.segment] for claims in fitting.book.segments]
-    return Opaque(conclude_book(fitting.config, fitting.book, segments))
+    results = conclude_book(fitting.config, fitting.book, segments)
+    return Opaque(with_changes(results, _last_good(home)))
+
+
+def _last_good(home: Path) -> Results | None:
+    folders = good_runs(home)
+    try:
+        return load_results(folders[0]) if folders else None
+    except (OSError, ValueError):
+        say(f"The results in {folders[0]} cannot be read, so no changes are shown.", logging.WARNING)
+        return None
 
 
 @stage("publish")
 def publish(fitting: Fitting, concluded: Opaque[Results], draft: Draft) -> Path:
     results = concluded.value
-    (draft.path / "results.json").write_text(results.model_dump_json(indent=2), encoding="utf-8")
+    write_report(results, draft.path)
     fitting.book.write_set_aside(draft.path / "set_aside.csv")
     if fitting.tracebacks:
         text = "\n".join(fitting.tracebacks)
         (draft.path / ERROR).write_text(text, encoding="utf-8", errors="backslashreplace")
     return draft.publish(results.status, _note(results))
+
+
+def _leave_artifacts(results: Results) -> None:
+    key = "-".join(
+        ["lossmodel", *re.findall("[a-z0-9]+", results.run.name.lower())]
+    )  # all that a key may hold
+    try:
+        create_markdown_artifact(summary_markdown(results), f"{key}-summary")
+        create_table_artifact(headline_rows(results), f"{key}-headline")
+    except Exception as error:  # the report is out, so the run has not failed
+        say(f"Prefect did not take the run's artifacts: {error}", logging.WARNING)
 
 
 def _note(results: Results) -> str:

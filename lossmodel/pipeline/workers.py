@@ -1,18 +1,16 @@
 """Where the statistics run: in processes on this machine, or on a Dask cluster."""
 
 import gc
-import multiprocessing
 import os
-import signal
 from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
-from threading import Thread
 
 from lossmodel.findings import InputError
+from lossmodel.pipeline.children import SPAWN, become_child
 from lossmodel.pipeline.errors import RunFailed
 from lossmodel.pipeline.machine import Machine
 
@@ -48,34 +46,23 @@ def _processes(count: int | None) -> Iterator[Workers]:
     from polars import thread_pool_size  # unlike os.cpu_count, it knows of affinity and container quotas
 
     count = min(count or thread_pool_size(), MOST_PROCESSES)
-    context = multiprocessing.get_context("spawn")  # a fork of a process with threads can hang
-    lifeline, held = context.Pipe(duplex=False)
-    with ProcessPoolExecutor(count, context, _start_worker, (lifeline,)) as pool, lifeline, held:
+    lifeline, held = SPAWN.Pipe(duplex=False)
+    with ProcessPoolExecutor(count, SPAWN, _start_worker, (lifeline,)) as pool, lifeline, held:
         pool.submit(int)  # starts the first worker now; the others start when there is work for them
         yield Workers(pool, count)
 
 
 def _start_worker(lifeline: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    Thread(target=_end_with, args=[lifeline], daemon=True).start()
-    os.dup2(2, 1)  # standard output is for the results
+    become_child(lifeline)
     for library in ("OMP", "OPENBLAS", "MKL"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
     os.environ["VECLIB_MAXIMUM_THREADS"] = "1"
-    gc.disable()  # imports make many objects and no garbage
     from lossmodel.pipeline.steps import warm_up
 
     with suppress(Exception):  # a real fit meets the same fault, and reports it
         warm_up()
     gc.freeze()
-    gc.enable()
-
-
-def _end_with(lifeline: Connection) -> None:
-    """The pipe closes when the parent is done or dead, even of `kill -9`."""
-    with suppress(EOFError, OSError):
-        lifeline.recv_bytes()
-    os._exit(0)
+    gc.set_threshold(10_000)
 
 
 @contextmanager
