@@ -8,7 +8,7 @@ from ruamel.yaml import YAML
 from lossmodel.report.headline import Line, lines
 from lossmodel.report.reading import Reading
 from lossmodel.report.table import Cell, Column, Table, given, text, verdict
-from lossmodel.report.wording import Absent, counted, figure_label, figure_name, period, three_figures
+from lossmodel.report.wording import Absent, counted, figure_label, figure_name, listed, period, three_figures
 from lossmodel.results import Results
 from lossmodel.results.changes import Changes, Move, Switch
 
@@ -37,8 +37,13 @@ def _identity(line: Line) -> tuple[bool, str]:
 
 
 def _moves(line: Line, earlier: Line | None) -> list[Move]:
-    before = {reading.key: reading for reading in earlier.figures.values()} if earlier else {}
-    return [_move(line, before[now.key], now) for now in line.figures.values() if now.key in before]
+    # Two layers may differ only in their aggregate terms, so equal keys are paired in order.
+    before, moves = list(earlier.figures.values()) if earlier else [], []
+    for now in line.figures.values():
+        if then := next((reading for reading in before if reading.key == now.key), None):
+            before.remove(then)
+            moves.append(_move(line, then, now))
+    return moves
 
 
 def _move(line: Line, then: Reading, now: Reading) -> Move:
@@ -96,17 +101,13 @@ def _relative(move: Move) -> Cell:
     return (move.after - move.before) / abs(move.before)
 
 
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
-
-
 def causes(results: Results) -> list[str]:
     """A sentence each on data, config and version, and on the models if they switched."""
     if (changes := results.changes) is None:
         return []
     data = f"changed ({changes.claims_before:,} claims then, {results.claims.used:,} now)"
-    config = f"changed ({_listed([one.name for one in changes.config])})"
-    versions = f"changed ({_listed([one.name for one in changes.versions])})"
+    config = f"changed ({listed([one.name for one in changes.config])})"
+    versions = f"changed ({listed([one.name for one in changes.versions])})"
     sentences = [
         f"Data {data if changes.data_changed else 'unchanged'}.",
         f"Config {config if changes.config else 'unchanged'}.",
@@ -117,7 +118,7 @@ def causes(results: Results) -> list[str]:
         "Segments gone": [one.name for one in changes.models if one.after is None],
         "Another model selected": [one.name for one in changes.models if one.before and one.after],
     }
-    return sentences + [f"{what}: {_listed(names)}." for what, names in groups.items() if names]
+    return sentences + [f"{what}: {listed(names)}." for what, names in groups.items() if names]
 
 
 def outcome(changes: Changes) -> str:

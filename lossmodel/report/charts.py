@@ -3,12 +3,15 @@
 from itertools import accumulate
 
 from lossmodel.report.plot import Axis, Plot, Series
-from lossmodel.report.wording import METHODS, component_name, figure_name, level
+from lossmodel.report.tables.money import view_name
+from lossmodel.report.wording import METHODS, component_name, figure_name, level, total_name
 from lossmodel.results import SegmentResult
+from lossmodel.results.annual import ONE_IN_200, Money, Total
 from lossmodel.results.charts import Curve
 from lossmodel.results.methods import StudyResult
 
 COLOURS = 8  # c0 to c7 in the style sheet
+RAREST = 0.001  # the least chance on an exceedance curve
 WIDE = 30  # values that differ by this factor go on a log axis
 
 
@@ -37,7 +40,7 @@ def claim_plots(segment: SegmentResult, currency: str | None) -> list[Plot]:
         "ownership": _ownership,
     }
     return [
-        draw(curves, size, segment.floor is not None, families)
+        draw(curves, size, segment.floor is not None and segment.charts["survival"][0].x[0] > 0, families)
         for name, draw in drawers.items()
         if (curves := segment.charts.get(name))
     ]
@@ -105,6 +108,59 @@ def _ownership(curves: list[Curve], size: str, log: bool, families: list[str]) -
     caption = "The share of claims of each size that each component accounts for."
     share = Axis("Share of claims", 0, 1, marks="percent")
     return Plot("Which component owns which sizes", caption, Axis(size, x[0], x[-1], log), share, series)
+
+
+def _exceedance(title: str, series: list[Series], currency: str | None) -> list[Plot]:
+    points = [
+        (x, y) for one in series for x, y in zip(one.curve.x, one.curve.y, strict=True) if y and y >= RAREST
+    ]
+    if not points:
+        return []
+    amounts = [x for x, y in points if y < 0.999] or [x for x, _ in points]
+    log = max(amounts) > WIDE * min(amounts) > 0
+    ends = [min(amounts), max(amounts)]
+    rule = Series(Curve(name="1 in 200", x=ends, y=[1 - ONE_IN_200] * 2), "dashed", "c7")
+    chance = Axis("Chance that a year is worse", RAREST, 1.3, True, "percent")
+    caption = "Where a curve crosses the dashed line is its 1-in-200 year."
+    return [
+        Plot(
+            title,
+            caption,
+            Axis.over(in_currency("Loss per year", currency), ends, log),
+            chance,
+            [*series, rule],
+        )
+    ]
+
+
+def annual_plots(money: Money, currency: str | None) -> list[Plot]:
+    if not money.annual:
+        return []
+    series = [
+        Series(_named(curve, "Predictive, with 90% band"), "line", "model")
+        if curve.name == "predictive"
+        else Series(_named(curve, curve.name.capitalize()), "line", "c0")
+        for curve in reversed(money.annual[0].exceedance)
+    ]
+    for place, net in enumerate([one for one in money.annual if one.view == "net"][:2], 1):
+        series += [
+            Series(Curve(name=view_name(net, money.layers), x=curve.x, y=curve.y), "line", _colour(place))
+            for curve in net.exceedance[:1]
+        ]
+    return _exceedance("Annual exceedance", series, currency)
+
+
+def total_plots(totals: list[Total], currency: str | None) -> list[Plot]:
+    series = [
+        Series(
+            _named(curve, f"{total_name(total)}, with 90% band" if curve.low else total_name(total)),
+            "line",
+            colour,
+        )
+        for total, colour in zip(totals, ("model", "c0"), strict=False)
+        for curve in total.annual.exceedance[:1]
+    ]
+    return _exceedance("Annual exceedance of the book", series, currency)
 
 
 def prior_plots(segment: SegmentResult) -> list[Plot]:

@@ -6,7 +6,7 @@ from typing import Self
 from lossmodel.report.changes import change_tables
 from lossmodel.report.headline import headline_table
 from lossmodel.report.table import Table
-from lossmodel.report.tables import book, segment_topics
+from lossmodel.report.tables import book, money, segment_topics
 from lossmodel.report.verdict import findings_table, status_table
 from lossmodel.results import Results
 
@@ -26,6 +26,7 @@ class Contents:
             "Changes": change_tables(results.changes),
             "Data": [book.reconciliation(results), book.segments(results)],
             "Findings": [findings_table([("", finding) for finding in results.findings], "book_findings")],
+            "Total": money.totals(results.totals),
             "Study": [book.study_table(results.study)] if results.study else [],
             "Run": book.provenance(results),
         }

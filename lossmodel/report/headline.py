@@ -1,13 +1,14 @@
 """The few figures that a reader signs, for each segment and the total."""
 
 from dataclasses import dataclass
+from itertools import groupby
 
 from lossmodel.report.reading import Key, Reading, selected_readings
 from lossmodel.report.table import Cell, Column, Table, given, text
-from lossmodel.report.wording import Absent, Number, figure_name, period, three_figures
+from lossmodel.report.wording import Absent, Number, figure_name, listed, period, three_figures, total_name
 from lossmodel.results import Results, SegmentResult
+from lossmodel.results.annual import ONE_IN_200, Headline
 
-ONE_IN_200 = 0.995
 MOST_LAYERS = 3
 
 type Slot = tuple[str, int]  # a quantity, and which of its layers
@@ -24,30 +25,58 @@ class Line:
     excuse: str = ""  # why it has no figures
 
 
-def chosen(readings: dict[Key, Reading]) -> dict[Slot, Reading]:
+def _unbounded(mean: Reading) -> bool:
+    """Where the mean may be infinite, a limited mean is the figure to price with."""
+    return isinstance(mean.predictive, Absent)
+
+
+def per_claim(readings: dict[Key, Reading]) -> list[Reading]:
     def of(quantity: str) -> list[Reading]:
         return [reading for (name, _), reading in readings.items() if name == quantity]
 
-    yearly = bool(of("annual_var"))
-    means = of("annual_mean" if yearly else "mean")
-    quantiles = of("annual_var" if yearly else "var")
-    # Where the mean may be infinite, the limited mean is the figure to price with.
-    unbounded = any(isinstance(mean.predictive, Absent) for mean in means)
-    groups = [
-        of("frequency"),
-        means,
-        of("limited_mean")[-1:] if unbounded else [],
-        [one for one in quantiles if one.estimate.at == ONE_IN_200] or quantiles[-1:],
-        (of("annual_layer") or of("layer"))[:MOST_LAYERS],
+    return [
+        *of("mean"),
+        *(of("limited_mean")[-1:] if any(map(_unbounded, of("mean"))) else []),
+        *([one for one in of("var") if one.estimate.at == ONE_IN_200] or of("var")[-1:]),
+        *of("layer")[:MOST_LAYERS],
     ]
-    return {(one.estimate.quantity, place): one for group in groups for place, one in enumerate(group)}
+
+
+def _per_year(signed_off: Headline, segment: SegmentResult | None = None) -> list[Reading]:
+    estimates = [signed_off.frequency, signed_off.loss_cost, signed_off.one_in_200]
+    if segment and _unbounded(Reading.of(signed_off.loss_cost)):
+        asked = [at for quantity, at in selected_readings(segment) if quantity == "limited_mean"]
+        factors = segment.money.limit_factors
+        estimates += [one.per_year for one in [f for f in factors if f.limit in asked] or factors][-1:]
+    signed = segment is not None and segment.floor is None
+    return [
+        Reading.of(one, signed=signed) for one in (*estimates, *signed_off.layer_costs[:MOST_LAYERS]) if one
+    ]
+
+
+def _slots(readings: list[Reading]) -> dict[Slot, Reading]:
+    groups = groupby(readings, key=lambda reading: reading.estimate.quantity)
+    return {(quantity, place): one for quantity, group in groups for place, one in enumerate(group)}
+
+
+def _line(segment: SegmentResult) -> Line:
+    yearly = segment.money.headline
+    found = _per_year(yearly, segment) if yearly else per_claim(selected_readings(segment))
+    return Line(segment.name, segment, segment.claims, _slots(found), _excuse(segment))
 
 
 def lines(results: Results) -> list[Line]:
-    return [
-        Line(segment.name, segment, segment.claims, chosen(selected_readings(segment)), _excuse(segment))
-        for segment in results.segments
-    ]
+    used = results.claims.used
+    totals = [Line(total_name(one), None, used, _slots(_per_year(one.headline))) for one in results.totals]
+    if len(results.segments) > 1 and not totals:
+        lacking = [segment.name for segment in results.segments if not segment.money.annual]
+        why = (
+            "figures per claim do not add up"
+            if len(lacking) == len(results.segments)
+            else f"it would lack {listed(lacking)}"
+        )
+        totals = [Line("Total", None, used, {}, f"No total: {why}" if lacking else "No total")]
+    return [*map(_line, results.segments), *totals]
 
 
 def _excuse(segment: SegmentResult) -> str:
@@ -99,7 +128,17 @@ class Heading:
         return reading.predictive if self.predictive else reading.value
 
 
-_ORDER = ["frequency", "annual_mean", "mean", "limited_mean", "annual_var", "var", "annual_layer", "layer"]
+_ORDER = [
+    "frequency",
+    "annual_mean",
+    "annual_limited_mean",
+    "mean",
+    "limited_mean",
+    "annual_var",
+    "var",
+    "annual_layer",
+    "layer",
+]
 
 
 def headings(shown: list[Line]) -> list[Heading]:

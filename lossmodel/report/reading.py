@@ -7,7 +7,11 @@ from lossmodel.results import At, Estimate, FitResult, SegmentResult
 
 type Key = tuple[str, At]
 
-_TWO_SIDED = ("mean", "limited_mean")  # with no floor these take in the lower tail, which may be infinite too
+_TWO_SIDED = (
+    "mean",
+    "limited_mean",
+    "annual_mean",
+)  # with no floor these take in the lower tail, which may be infinite too
 
 
 @dataclass(frozen=True)

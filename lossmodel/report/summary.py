@@ -10,8 +10,8 @@ from lossmodel.results import Results
 
 MOST_SEGMENTS = 5
 
-# Markup, and what would become a link by itself. An underscore inside a word is neither.
-_MARKUP = re.compile(r"[\\`*\[\]<>|~&$#!@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", re.IGNORECASE)
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&$#!]|(?<![^\W_])_|_(?![^\W_])")  # an underscore inside a word is none
+_LINK = re.compile(r"(?=://|@)|(?<=www)(?=\.)", re.IGNORECASE)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
@@ -21,7 +21,8 @@ def _one_line(words: str) -> str:
 
 def _literal(words: str) -> str:
     """Markdown that shows exactly these words."""
-    return _MARKUP.sub(r"\\\g<0>", _one_line(words))
+    # An address becomes a link even when it is escaped, unless an invisible word joiner breaks it.
+    return _LINK.sub("\u2060", _MARKUP.sub(r"\\\g<0>", _one_line(words)))
 
 
 def _figures(line: Line) -> list[str]:
@@ -83,9 +84,12 @@ def summary_markdown(results: Results) -> str:
 
 
 def headline_rows(results: Results) -> list[dict[str, str]]:
-    """The headline table as text. Prefect's pages read a table's cells as Markdown."""
+    """The headline table as text. Prefect shows a table's cells as they are, so nothing is escaped."""
     table = headline_table(results)
     return [
-        {column.heading: _literal(column.show(cell)) for column, cell in zip(table.columns, row, strict=True)}
+        {
+            column.heading: _one_line(column.show(cell))
+            for column, cell in zip(table.columns, row, strict=True)
+        }
         for row in table.rows
     ]

@@ -52,6 +52,9 @@ class Table:
     def __bool__(self) -> bool:
         return bool(self.rows)
 
+    def fold(self) -> Self:
+        return replace(self, folded=True)
+
     def shown(self) -> list[list[tuple[str, str]]]:
         """Each cell's words, with its classes in the page's style sheet."""
         return [

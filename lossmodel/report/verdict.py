@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from lossmodel.findings import Finding
 from lossmodel.report.headline import stake
 from lossmodel.report.table import Column, Table, text
-from lossmodel.report.wording import METHODS, STATUS, counted
+from lossmodel.report.wording import METHODS, STATUS, counted, listed
 from lossmodel.results import Results, SegmentResult
 
 MOST_FINDINGS = 5
@@ -44,11 +44,6 @@ def concerns(results: Results) -> list[Concern]:
     return sorted((one for one in found if one.finding.level != "note" or one.finding.remedy), key=rank)
 
 
-def _names(segments: list[SegmentResult]) -> str:
-    more = f" and {len(segments) - 3:,} more" if len(segments) > 3 else ""
-    return ", ".join(segment.name for segment in segments[:3]) + more
-
-
 def reason(results: Results) -> str:
     """Why the status is what it is."""
     if results.status == "ok":
@@ -56,12 +51,12 @@ def reason(results: Results) -> str:
     level = "error" if results.status == "failed" else "warning"
     places = ["the book as a whole"] if any(one.level == level for one in results.findings) else []
     if hit := [one for one in results.segments if any(finding.level == level for finding in one.findings)]:
-        places.append(_names(hit))
+        places.append(listed([one.name for one in hit]))
     where = f" on {' and on '.join(places)}" if places else ""
     if results.status == "failed":
         return f"The run failed{where}. The findings say why; do not act on these figures."
-    unfitted = [segment for segment in results.segments if not segment.selected]
-    lacking = f" There are no figures for {_names(unfitted)}." if unfitted else ""
+    unfitted = [segment.name for segment in results.segments if not segment.selected]
+    lacking = f" There are no figures for {listed(unfitted)}." if unfitted else ""
     return f"Read the warnings{where} before you act.{lacking}"
 
 

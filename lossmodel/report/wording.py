@@ -1,9 +1,11 @@
 """Numbers and figures in words, the same in every output."""
 
+import math
 from decimal import Decimal
 from enum import StrEnum
 
 from lossmodel.results import At
+from lossmodel.results.annual import Total
 
 
 class Absent(StrEnum):
@@ -43,8 +45,8 @@ def amount(number: float) -> str:
 
 def percent(share: float) -> str:
     """Neither a small chance nor a large one is rounded to a certainty."""
-    if 0 < share < 0.0005:
-        return "<0.1%"
+    if 0 < share < 0.01:
+        return "<0.0001%" if share < 1e-6 else f"{Decimal(f'{100 * share:.1e}'):f}%"
     return ">99.9%" if 0.9995 <= share < 1 else f"{share:,.1%}"
 
 
@@ -56,48 +58,65 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def listed(names: list[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
+
+
 def is_parameter(quantity: str) -> bool:
-    return "." in quantity
+    return quantity.startswith(("components.", "masses.", "parameters."))
 
 
 def period(quantity: str) -> str:
     """A 99.5% claim is no 1-in-200 year, so every figure says which it is."""
     if is_parameter(quantity):
         return "parameter"
-    return "per year" if quantity == "frequency" or quantity.startswith("annual_") else "per claim"
+    return (
+        "per year"
+        if quantity in ("frequency", "loss_on_line") or quantity.startswith("annual_")
+        else "per claim"
+    )
 
 
 _NAMES = {
-    "mean": "Mean",
+    "var": "VaR",
+    "tvar": "TVaR",
+    "annual_mean": "Loss cost",
+    "annual_limited_mean": "Limited loss cost",
+    "annual_layer": "Layer",
+}
+_WITH_TERMS = {
     "var": "VaR {level}",
     "tvar": "TVaR {level}",
-    "limited_mean": "Mean limited to {amount}",
-    "layer": "Layer {layer}",
-    "frequency": "Claims",
-    "annual_mean": "Loss cost",
-    "annual_var": "1-in-{years} year",
     "annual_tvar": "TVaR {level}",
-    "annual_layer": "Layer {layer}",
+    "limited_mean": "Mean limited to {amount}",
+    "annual_limited_mean": "Loss cost, claims limited to {amount}",
+    "share_above": "Share above {amount}",
 }
 
 
 def figure_name(quantity: str, at: At = None, families: list[str] | None = None) -> str:
+    """Without `at`, the name that a figure's levels, limits or layers have in common."""
     if is_parameter(quantity):
         return _parameter_name(quantity, families or [])
-    terms = {}
+    plain = quantity.replace("_", " ").capitalize()
+    if at is None:
+        return _NAMES.get(quantity, plain)
     if isinstance(at, tuple):
-        terms["layer"] = f"{in_full(at[1])} xs {in_full(at[0])}"
-    elif at is not None:
-        terms = {"amount": in_full(at), "level": level(at), "years": f"{1 / (1 - at):,.6g}" if at < 1 else ""}
-    plain = " ".join([quantity.replace("_", " ").capitalize(), *list(terms.values())[:1]])
-    template = _NAMES.get(quantity)
-    return plain if template is None or ("{" in template and at is None) else template.format(**terms)
+        return f"{figure_name(quantity)} {in_full(at[1])} xs {in_full(at[0])}"
+    if quantity == "annual_var":
+        years = 1 / (1 - at)
+        return f"1-in-{years:,.0f} year" if math.isclose(years, round(years)) else f"VaR {level(at)}"
+    return _WITH_TERMS.get(quantity, plain + " at {amount}").format(amount=amount(at), level=level(at))
 
 
 def figure_label(quantity: str, at: At = None, families: list[str] | None = None) -> str:
     """The name with its period."""
     name = figure_name(quantity, at, families)
     return name if is_parameter(quantity) else f"{name}, {period(quantity)}"
+
+
+def total_name(total: Total) -> str:
+    return "Total, independent" if total.dependence == "independent" else "Total, moving together"
 
 
 def component_name(index: int, families: list[str]) -> str:

@@ -1,7 +1,7 @@
 """Every table of the report, defined once and grouped by topic. A topic is a sheet of the workbook."""
 
 from lossmodel.report.table import Table
-from lossmodel.report.tables import figures, models, priors
+from lossmodel.report.tables import figures, models, money, priors
 from lossmodel.report.verdict import segment_findings
 from lossmodel.results import SegmentResult
 
@@ -10,7 +10,11 @@ def segment_topics(segment: SegmentResult) -> dict[str, list[Table]]:
     """The tables that have rows."""
     topics = {
         "Findings": [segment_findings(segment)],
-        "Figures": [figures.selected_figures(segment)],
+        "Claim sizes": [figures.selected_figures(segment)],
+        "Annual loss": money.annual_losses(segment.money),
+        "Layers": [money.layers(segment.money), money.limit_factors(segment.money)],
+        "Frequency": money.frequency(segment.money),
+        "Credibility": [money.credibility(segment)],
         "Tail check": [models.actual_against_expected(segment)],
         "Sensitivity": [figures.sensitivity(segment)],
         "Candidates": [models.candidates(segment)],
@@ -22,6 +26,6 @@ def segment_topics(segment: SegmentResult) -> dict[str, list[Table]]:
             models.method_scores(segment),
             *figures.by_both_methods(segment),
         ],
-        "Convergence": [models.convergence(segment)],
+        "Convergence": [models.convergence(segment), money.numerical_errors(segment.money)],
     }
     return {topic: [table for table in tables if table] for topic, tables in topics.items() if any(tables)}

@@ -1,9 +1,11 @@
 """Tables about the whole run."""
 
-from lossmodel.report.reading import is_selected, readings
+from collections.abc import Iterator
+
+from lossmodel.report.reading import Reading, is_selected, readings
 from lossmodel.report.table import Cell, Column, Table, given, text, verdict, yes_no
 from lossmodel.report.tables.figures import loss_cells
-from lossmodel.report.wording import METHODS, UNCONVERGED, Absent, level, period
+from lossmodel.report.wording import METHODS, UNCONVERGED, Absent, level, period, total_name
 from lossmodel.results import At, Results
 from lossmodel.results.methods import StudyResult
 
@@ -86,34 +88,46 @@ def _place(at: At) -> list[Cell]:
     return list(at) if isinstance(at, tuple) else [given(at), Absent.NOT_GIVEN]
 
 
+def _every_estimate(results: Results) -> Iterator[tuple[list[Cell], bool, Reading]]:
+    """Whose it is, whether that fit converged, and the estimate."""
+    for segment in results.segments:
+        for fit in segment.fits:
+            owner: list[Cell] = [segment.name, fit.model, fit.method, yes_no(is_selected(segment, fit))]
+            yield from ((owner, fit.converged, reading) for reading in readings(segment, fit).values())
+    for total in results.totals:
+        annual, signed_off = total.annual, total.headline
+        for estimate in (
+            signed_off.frequency,
+            annual.mean,
+            *annual.var,
+            *annual.tvar,
+            *signed_off.layer_costs,
+        ):
+            yield [total_name(total), "total", "bayes", yes_no(False)], True, Reading.of(estimate)
+
+
 def estimates(results: Results) -> Table:
-    """Every estimate of every fit, under the names that `results.json` gives them."""
-    found = [
-        (segment, fit, reading)
-        for segment in results.segments
-        for fit in segment.fits
-        for reading in readings(segment, fit).values()
-    ]
+    """Every estimate of every fit and of the totals, under the names that `results.json` gives them."""
+    found = list(_every_estimate(results))
     losses = list(dict.fromkeys(loss for *_, one in found for loss in one.estimate.point_estimates))
     rows = []
-    for segment, fit, one in found:
+    for owner, converged, one in found:
         estimate = one.estimate
         numbers = {"value": one.value, "low": one.low, "high": one.high, "predictive": one.predictive}
         remarks = [
-            "" if fit.converged else UNCONVERGED,
+            "" if converged else UNCONVERGED,
             one.remarks,
             *(f"{name} {x}" for name, x in numbers.items() if x in (Absent.INFINITE, Absent.UNDEFINED)),
         ]
         rows.append(
             [
                 *(
-                    segment.name,
-                    fit.model,
-                    fit.method,
-                    yes_no(is_selected(segment, fit)),
-                    yes_no(fit.converged),
+                    *owner,
+                    yes_no(converged),
+                    estimate.quantity,
+                    *_place(estimate.at),
+                    period(estimate.quantity),
                 ),
-                *(estimate.quantity, *_place(estimate.at), period(estimate.quantity)),
                 *(*numbers.values(), one.plug_in, given(estimate.p_infinite), given(estimate.mc_error)),
                 *(loss_cells(one, loss)[0] for loss in losses),
                 ", ".join(filter(None, remarks)),

@@ -1,13 +1,17 @@
 """Tables of one segment's estimates."""
 
-from lossmodel.report.headline import chosen
-from lossmodel.report.reading import Reading, readings, selected_readings
+from lossmodel.report.headline import per_claim
+from lossmodel.report.reading import Key, Reading, readings, selected_readings
 from lossmodel.report.table import Cell, Column, Table, given, text, verdict
 from lossmodel.report.wording import UNCONVERGED, Absent, figure_name, is_parameter, period
 from lossmodel.results import SegmentResult
 
 _NAMED = text("Figure", "Period")
 _RANGE = [Column("Median"), Column("5%"), Column("95%")]
+SPREAD = [
+    *(Column("Predictive"), *_RANGE, Column("Plug-in"), Column("Monte Carlo error")),
+    *(Column("Chance infinite", "share"), verdict("Remarks")),
+]
 
 
 def _named(reading: Reading, families: list[str] | None = None) -> list[Cell]:
@@ -18,22 +22,20 @@ def _risks(segment: SegmentResult) -> list[Reading]:
     return [one for one in selected_readings(segment).values() if not is_parameter(one.estimate.quantity)]
 
 
+def spread(one: Reading) -> list[Cell]:
+    """The cells under `SPREAD`."""
+    errors = given(one.estimate.mc_error), given(one.estimate.p_infinite)
+    return [one.predictive, one.value, one.low, one.high, one.plug_in, *errors, one.remarks]
+
+
 def selected_figures(segment: SegmentResult) -> Table:
     rows = [
-        [
-            *(*_named(one), one.predictive, one.value, one.low, one.high, one.plug_in),
-            *(given(one.estimate.mc_error), given(one.estimate.p_infinite), one.remarks),
-        ]
-        for one in _risks(segment)
-    ]
-    columns = [
-        *(*_NAMED, Column("Predictive"), *_RANGE, Column("Plug-in"), Column("Monte Carlo error")),
-        *(Column("Chance infinite", "share"), verdict("Remarks")),
+        [figure_name(*one.key), *spread(one)] for one in _risks(segment) if period(one.key[0]) == "per claim"
     ]
     note = (
         "The Monte Carlo error is that of the median. An extrapolated figure lies beyond the largest claim."
     )
-    return Table("figures", "Figures of the selected model", columns, rows, note)
+    return Table("figures", "Claim sizes", [*text("Figure per claim"), *SPREAD], rows, note)
 
 
 def parameters(segment: SegmentResult) -> Table:
@@ -117,10 +119,9 @@ def sensitivity(segment: SegmentResult) -> Table:
     )
 
 
-def _compared(found: dict) -> list[Reading]:
+def _compared(found: dict[Key, Reading]) -> list[Reading]:
     """A fit's parameters and its headline figures per claim."""
-    per_claim = {key: one for key, one in found.items() if period(key[0]) == "per claim"}
-    return [*(one for key, one in found.items() if is_parameter(key[0])), *chosen(per_claim).values()]
+    return [*(one for key, one in found.items() if is_parameter(key[0])), *per_claim(found)]
 
 
 def baseline_figures(segment: SegmentResult) -> Table:
@@ -167,5 +168,5 @@ def by_both_methods(segment: SegmentResult) -> list[Table]:
     ]
     return [
         Table("methods", "The selected model by both methods", columns, selected),
-        Table("other_methods", "The other candidates by both methods", columns, others, folded=True),
+        Table("other_methods", "The other candidates by both methods", columns, others).fold(),
     ]

@@ -66,7 +66,7 @@ def candidates(segment: SegmentResult) -> Table:
     return Table("candidates", "Candidates compared", columns, rows, note)
 
 
-def _terms(parameters: dict[str, float | list[float]]) -> str:
+def terms(parameters: dict[str, float | list[float]]) -> str:
     def shown(value: float | list[float]) -> str:
         return (
             f"[{', '.join(map(three_figures, value))}]" if isinstance(value, list) else three_figures(value)
@@ -78,7 +78,7 @@ def _terms(parameters: dict[str, float | list[float]]) -> str:
 def baselines(segment: SegmentResult) -> Table:
     rows = [
         [
-            *(fit.model, exact.distribution, _terms(exact.prior), _terms(exact.posterior)),
+            *(fit.model, exact.distribution, terms(exact.prior), terms(exact.posterior)),
             *(given(exact.credibility), given(exact.claims_needed), given(fit.log_likelihood)),
             given(fit.log_marginal_likelihood, Absent.UNDEFINED),
         ]

@@ -1,0 +1,195 @@
+"""Tables of frequency, layer prices and the annual loss."""
+
+from lossmodel.report.reading import Reading
+from lossmodel.report.table import Cell, Column, Table, given, text, verdict
+from lossmodel.report.tables.figures import SPREAD, spread
+from lossmodel.report.tables.models import terms
+from lossmodel.report.wording import Absent, figure_name, in_full, period, total_name
+from lossmodel.results import Estimate, SegmentResult
+from lossmodel.results.annual import AnnualLoss, LayerPrice, Money, Total
+
+
+def layer_name(layer: LayerPrice) -> str:
+    name = f"{in_full(layer.limit)} xs {in_full(layer.attachment)}"
+    if layer.aggregate_deductible:
+        name += f", aggregate deductible {in_full(layer.aggregate_deductible)}"
+    if layer.aggregate_limit is not None:
+        name += f", aggregate limit {in_full(layer.aggregate_limit)}"
+    return name
+
+
+def view_name(annual: AnnualLoss, layers: list[LayerPrice]) -> str:
+    if annual.layer is None:
+        return "Gross"
+    return f"{'Ceded to' if annual.view == 'ceded' else 'Net of'} {layer_name(layers[annual.layer])}"
+
+
+def _annual_rows(name: str, annual: AnnualLoss) -> list[list[Cell]]:
+    found = [Reading.of(estimate) for estimate in (annual.mean, *annual.var, *annual.tvar)]
+    return [[name, figure_name(*one.key), *spread(one)] for one in found]
+
+
+def _annual_table(key: str, title: str, first: str, views: list[tuple[str, AnnualLoss]]) -> Table:
+    rows = [row for name, annual in views for row in _annual_rows(name, annual)]
+    columns = [Column(first, "prose"), *text("Figure per year"), *SPREAD]
+    note = "Predictive figures hold both chance and doubt about the parameters; plug-in figures only chance."
+    return Table(key, title, columns, rows, note)
+
+
+def annual_losses(money: Money) -> list[Table]:
+    views = [(view_name(annual, money.layers), annual) for annual in money.annual]
+    return [
+        _annual_table("annual", "The annual loss", "View", views[:1]),
+        _annual_table("ceded", "The annual loss, ceded and net", "View", views[1:]).fold(),
+    ]
+
+
+def numerical_errors(money: Money) -> Table:
+    return _errors("grids", [(view_name(annual, money.layers), annual) for annual in money.annual])
+
+
+def _errors(key: str, views: list[tuple[str, AnnualLoss]]) -> Table:
+    rows = [[name, annual.draws, given(annual.numerical_error)] for name, annual in views]
+    columns = [Column("View", "prose"), Column("Draws", "count"), Column("Numerical error", "share")]
+    note = "The largest relative change of a VaR or TVaR on a grid twice as fine."
+    return Table(key, "Precision of the annual loss", columns, rows, note)
+
+
+def totals(found: list[Total]) -> list[Table]:
+    views = [(total_name(total), total.annual) for total in found]
+    assumptions = [[total_name(total), total.label] for total in found]
+    return [
+        Table(
+            "assumptions",
+            "What each total assumes",
+            [*text("Total"), Column("Assumption", "prose")],
+            assumptions,
+        ),
+        _annual_table("totals", "The book's annual loss", "Total", views),
+        _errors("total_grids", views),
+    ]
+
+
+def frequency(money: Money) -> list[Table]:
+    if (counts := money.frequency) is None:
+        return []
+    one = Reading.of(counts.estimate)
+    row = [
+        *(counts.distribution.replace("_", " "), one.predictive, one.value, one.low, one.high),
+        *(counts.forecast_exposure, counts.unit, counts.seen_share, given(counts.dispersion_p_value)),
+        counts.year_sd,
+    ]
+    columns = [
+        *text("Counts"),
+        *map(Column, ("Predictive", "Median", "5%", "95%")),
+        *(Column("Forecast exposure", "money"), *text("Unit"), Column("Share seen", "share")),
+        *(Column("Chance if Poisson", "share"), Column("SD of a year's rate", "share")),
+    ]
+    note = (
+        "Losses a year at or above the floor, including those that a higher deductible hid. "
+        "The chance is that of years varying this much."
+    )
+    if exact := counts.baseline:
+        note += (
+            f" The exact Poisson-Gamma baseline goes from {terms(exact.prior)} to {terms(exact.posterior)}."
+        )
+    years = [
+        ["all" if one.year is None else str(one.year), one.exposure, one.claims, one.expected]
+        for one in counts.periods
+    ]
+    by_year = [
+        *text("Year"),
+        Column("Exposure", "money"),
+        Column("Claims", "count"),
+        Column("Expected", "score"),
+    ]
+    return [
+        Table("frequency", "Claims a year", columns, [row], note),
+        Table("periods", "Claims by year, actual against expected", by_year, years),
+    ]
+
+
+def _range(estimate: Estimate | None) -> list[Cell]:
+    if estimate is None:
+        return [Absent.NOT_GIVEN] * 4
+    one = Reading.of(estimate)
+    return [one.predictive, one.value, one.low, one.high]
+
+
+def _predictive(estimate: Estimate | None) -> Cell:
+    return _range(estimate)[0]
+
+
+def layers(money: Money) -> Table:
+    rows = []
+    for layer in money.layers:
+        doubts = ["extrapolated"] * layer.extrapolated + ["burning cost cut by limits"] * bool(layer.censored)
+        bases = [
+            ("per claim", layer.per_claim, layer.burning_per_claim, None, layer.attaches, layer.exhausts)
+        ]
+        if layer.per_year is not None:
+            yearly = (layer.loss_on_line, layer.attaches_in_year, layer.exhausts_in_year)
+            bases.append(("per year", layer.per_year, given(layer.burning_per_year), *yearly))
+        rows += [
+            [
+                layer_name(layer),
+                per,
+                *_range(cost),
+                burning,
+                *map(_predictive, shares),
+                layer.claims,
+                ", ".join(doubts),
+            ]
+            for per, cost, burning, *shares in bases
+        ]
+    columns = [
+        *(Column("Layer", "prose"), *text("Period")),
+        *map(Column, ("Predictive", "Median", "5%", "95%", "Burning cost")),
+        *(Column(heading, "share") for heading in ("Loss on line", "Attaches", "Exhausts")),
+        *(Column("Claims in layer", "count"), verdict("Remarks")),
+    ]
+    note = (
+        "The burning cost is from the claims alone. Attaches and exhausts are predictive chances for one claim, "
+        "or of at least one such claim in a year. Aggregate terms bear on the costs per year only."
+    )
+    return Table("layers", "Layer costs", columns, rows, note)
+
+
+def limit_factors(money: Money) -> Table:
+    rows = [
+        [
+            *(one.limit, *_range(one.factor), _predictive(one.per_year)),
+            "extrapolated" if one.factor.extrapolated else "",
+        ]
+        for one in money.limit_factors
+    ]
+    columns = [
+        Column("Limit", "exact"),
+        *(Column(heading, "ratio") for heading in ("Predictive", "Median", "5%", "95%")),
+        *(Column("Loss cost per year, predictive"), verdict("Remarks")),
+    ]
+    note = (
+        "The mean per claim at each limit over that at the first, and the loss cost with claims capped there."
+    )
+    return Table("limit_factors", "Increased limit factors", columns, rows, note)
+
+
+def credibility(segment: SegmentResult) -> Table:
+    rows = []
+    if pooled := segment.money.pooled:
+        own = {(estimate.quantity, estimate.at): estimate for estimate in pooled.own}
+        weights = {"frequency": pooled.frequency_weight, "limited_mean": pooled.severity_weight}
+        for estimate in pooled.pooled:
+            key = estimate.quantity, estimate.at
+            rows.append(
+                [
+                    *(figure_name(*key), period(key[0]), pooled.floor, given(weights.get(key[0]))),
+                    *(*_range(own.get(key))[1:], *_range(estimate)[1:]),
+                ]
+            )
+    columns = [
+        *(*text("Figure", "Period"), Column("Losses from", "money"), Column("Own weight", "share")),
+        *(Column(f"{side}, {point}") for side in ("Alone", "Pooled") for point in ("median", "5%", "95%")),
+    ]
+    note = "What the segment's figures become when it borrows from the book. The headline does not use them."
+    return Table("credibility", "Credibility across segments", columns, rows, note)
