@@ -1,6 +1,7 @@
 """Where the claims are, how the file spells them, and the terms under which they were seen."""
 
 import codecs
+import os
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -164,8 +165,9 @@ class ClaimSettings(Terms):
     @field_validator("file")
     @classmethod
     def _beside_the_config(cls, files: list[str], info: ValidationInfo) -> list[str]:
+        # Unlike pathlib, os.path leaves a name such as ~claims.csv alone.
         folder = (info.context or {}).get("folder", Path())
-        return [str((folder / Path(file).expanduser()).resolve()) for file in files]
+        return [str((folder / os.path.expanduser(file)).resolve()) for file in files]  # noqa: PTH111
 
     @field_validator("amount", "segment")
     @classmethod

@@ -14,6 +14,7 @@ from ruamel.yaml import YAML
 from lossmodel.config.base import Section
 from lossmodel.config.baselines import Baselines
 from lossmodel.config.claims import ClaimSettings, Experience, Terms
+from lossmodel.config.exposure import ExposureSettings, Reported
 from lossmodel.config.measures import Measures
 from lossmodel.config.models import Model
 from lossmodel.config.origin import Origin
@@ -70,6 +71,7 @@ class Override(Section):
         [], max_length=50, description="The segment's opinions, in place of the book's."
     )
     measures: Measures = Field(Measures(), description="The segment's figures.")
+    reported: Reported = Field({}, description="The segment's shares reported, in place of the book's.")
 
 
 class Config(Section):
@@ -82,6 +84,11 @@ class Config(Section):
     seed: int = Field(1, ge=0, lt=2**63, description="The same seed gives the same numbers.")
     claims: ClaimSettings = Field(description="The claim files and their terms.")
     experience: Experience | None = Field(None, description="The observation window; needs `claims.date`.")
+    exposure: ExposureSettings | None = Field(None, description="A table of exposure, by period or segment.")
+    reported: Reported = Field(
+        {}, description="By year of loss, the share of its claims reported so far, such as `{2026: 80%}`."
+    )
+    credibility: bool = Field(True, description="False to give no figures pooled across segments.")
     models: dict[str, Model] | None = Field(
         None, min_length=1, description="Mixtures to fit, by name. Without it, the default candidates."
     )

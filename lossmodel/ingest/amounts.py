@@ -69,7 +69,7 @@ class MoneyColumn:
             raise self.table.refusal(
                 pl.Series([point[0], comma[0]]).sort(),
                 f"{self.table.title(self.name)} holds {text[point[0]]!r} with a decimal point and "
-                f"{text[comma[0]]!r} with a decimal comma. Write them all one way; claims.decimal says which.",
+                f"{text[comma[0]]!r} with a decimal comma. Write all one way; claims.decimal says which.",
             )
         return "point" if point else "comma" if comma else None
 

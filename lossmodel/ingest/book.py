@@ -1,7 +1,7 @@
 """From a config to its book of claims."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from lossmodel.findings import Finding, InputError
 from lossmodel.ingest import sources
 from lossmodel.ingest.columns import Columns
 from lossmodel.ingest.escaping import defuse_formulas
+from lossmodel.ingest.exposure import Exposure, with_exposure
 from lossmodel.ingest.histories import settle_histories, sum_transactions
 from lossmodel.ingest.ledger import doubts, reconcile, unmatched_values
 from lossmodel.ingest.rows import LIVE, TableRows, label, read_rows
@@ -36,6 +37,7 @@ class Book:
     findings: list[Finding]
     sources: list[Source]
     set_aside: pl.DataFrame  # file, row, reason, amount, note, and id where the config names one
+    exposure: dict[str, Exposure] = field(default_factory=dict)  # empty with neither dates nor a table
 
     def write_set_aside(self, path: str | Path) -> None:
         with Path(path).open("wb") as file:
@@ -62,7 +64,12 @@ def read_book(config: Config, frame: Any = None) -> Book:
     if settings.rows == "transactions":
         claims = sum_transactions(claims, settings, files)
     # Ids and the labels that only sort rows are not worth copying into the segments.
-    spent = ["id", "as_of", *(label(name) for name in columns.labels if name not in columns.statuses)]
+    spent = [
+        "reason",
+        "id",
+        "as_of",
+        *(label(name) for name in columns.labels if name not in columns.statuses),
+    ]
     parts = split_by_segment(claims.drop(spent, strict=False), names, config)
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         segments = list(
@@ -71,7 +78,7 @@ def read_book(config: Config, frame: Any = None) -> Book:
 
     aside = _set_aside(rows, segments, config, inputs)
     reconciliation = reconcile(rows, aside, segments, config)
-    return Book(
+    book = Book(
         segments=[segment.claims for segment in segments],
         dates={segment.claims.segment: segment.dates for segment in segments if segment.dates is not None},
         trend={segment.claims.segment: segment.trend for segment in segments},
@@ -80,6 +87,7 @@ def read_book(config: Config, frame: Any = None) -> Book:
         sources=inputs,
         set_aside=aside,
     )
+    return with_exposure(book, config)
 
 
 def _read_files(config: Config, columns: Columns) -> tuple[list[TableRows], list[Source]]:

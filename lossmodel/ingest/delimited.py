@@ -39,9 +39,10 @@ def read_delimited(path: Path, name: str, settings: ClaimSettings, wanted: Itera
         table.cells = lenient()
     else:
         # Polars reads the file in place, unless it has another encoding or old Mac line ends.
-        in_place = encoding in _UTF8 and not above and b"\r" not in _head(path).replace(b"\r\n", b"")[:-1]
-        source = path if in_place else _body(_text(path, name, encoding), delimiter, name, above + 1)
-        table.cells, table.lenient = _scan(source, delimiter, len(header), skip=int(in_place)), lenient
+        in_place = encoding in _UTF8 and b"\r" not in _head(path).replace(b"\r\n", b"")[:-1]
+        source = path if in_place else _text(path, name, encoding).encode()
+        skipped = _lines_of(head, delimiter, name, records=above + 1)
+        table.cells, table.lenient = _scan(source, delimiter, len(header), skipped), lenient
     if not settings.encoding and not encoding.startswith(("utf", "ascii")):
         remedy = "If segment names look wrong, set claims.encoding."
         table.findings.append(
@@ -90,10 +91,11 @@ def _records(text: str | io.StringIO, delimiter: str, name: str, strict: bool) -
         raise refusal(name, [row + 1], problem) from None
 
 
-def _body(text: str, delimiter: str, name: str, skip: int) -> bytes:
-    lines = io.StringIO(text[:_BLOCK])
-    list(islice(_records(lines, delimiter, name, strict=False), skip))
-    return text[lines.tell() :].encode()
+def _lines_of(head: str, delimiter: str, name: str, records: int) -> int:
+    """How many lines the first records take: a quoted cell may hold line breaks."""
+    lines = io.StringIO(head)
+    list(islice(_records(lines, delimiter, name, strict=False), records))
+    return len(io.StringIO(head[: lines.tell()]).readlines())
 
 
 def _scan(source: Path | bytes, delimiter: str, width: int, skip: int = 0) -> pl.LazyFrame:
@@ -101,7 +103,7 @@ def _scan(source: Path | bytes, delimiter: str, width: int, skip: int = 0) -> pl
         source,
         separator=delimiter,
         has_header=False,
-        skip_rows=skip,
+        skip_lines=skip,
         schema=dict.fromkeys(map(str, range(width)), pl.String),
         missing_columns="insert",
         raise_if_empty=False,

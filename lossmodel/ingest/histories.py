@@ -13,6 +13,8 @@ def settle_histories(
     rows: pl.DataFrame, settings: ClaimSettings, files: list[str], id_column: str | None
 ) -> pl.DataFrame:
     """Sets aside the rows that a later one replaces or that follow the valuation date."""
+    if settings.rows == "transactions":
+        rows = _without_empty_claims(rows)
     if settings.rows in ("snapshots", "transactions"):
         _refuse_empty(rows, "id", settings.id, files)
     if settings.rows == "snapshots" or settings.valuation:
@@ -21,9 +23,17 @@ def settle_histories(
         rows = set_aside(rows, pl.col("as_of") > last_day(settings.valuation), "after_valuation")
     if settings.rows == "snapshots":
         rows = _latest_snapshots(rows, settings, files)
+    elif settings.rows == "transactions" and settings.valuation:
+        rows = _without_empty_claims(rows)
     elif settings.rows is None and id_column:
         _refuse_repeats(rows, id_column, files)
     return rows
+
+
+def _without_empty_claims(rows: pl.DataFrame) -> pl.DataFrame:
+    if not rows["amount"].has_nulls():
+        return rows
+    return set_aside(rows, ~(LIVE & pl.col("amount").is_not_null()).any().over("id"), "empty")
 
 
 def _refuse_empty(rows: pl.DataFrame, role: str, column: str | None, files: list[str]) -> None:
@@ -33,12 +43,11 @@ def _refuse_empty(rows: pl.DataFrame, role: str, column: str | None, files: list
 
 def _refuse_repeats(rows: pl.DataFrame, column: str, files: list[str]) -> None:
     # Sorting hashes is several times faster than grouping text.
-    key = "id" if "id" in rows.columns else "id_hash"
-    ids = rows.select(pl.col(key).filter(LIVE).drop_nulls()).to_series()
-    hashes = (ids.hash() if key == "id" else ids).to_numpy(writable=True)
+    hashes = rows.select(pl.col("id_hash").filter(LIVE).drop_nulls()).to_series().to_numpy(writable=True)
     hashes.sort()
     if not (hashes[1:] == hashes[:-1]).any():
         return
+    key = "id" if "id" in rows.columns else "id_hash"
     repeats = rows.filter(LIVE, pl.col(key).is_not_null()).filter(pl.col(key).is_duplicated())
     if repeats.height:
         first = repeats.filter(pl.col(key) == repeats[key][0])

@@ -101,7 +101,7 @@ def read_rows(table: Table, source: int, config: Config, columns: Columns) -> Ta
         excluded = [claim for group in settings.exclude for claim in group.ids]
         rows = set_aside(rows, pl.col("id").is_in(excluded), "excluded")
 
-    needed = rows.select(LIVE & pl.col("amount").is_not_null()).to_series()
+    needed = rows.select(LIVE & ~_holds_nothing(settings)).to_series()
     _refuse_unreadable(table, money, needed, settings)
     if settings.date:
         days = cells[f"coded {at[settings.date]}"].alias(at[settings.date])
@@ -111,6 +111,12 @@ def read_rows(table: Table, source: int, config: Config, columns: Columns) -> Ta
         rows = rows.with_columns(as_of=parse_dates(table, days, needed, settings.date_order)["last"])
     rows = _without_blanks(rows, table, filled, settings)
     return TableRows(table.name, rows, table.findings, currencies, unnamed_id)
+
+
+def _holds_nothing(settings: ClaimSettings) -> pl.Expr:
+    """A row with no amount, unless it is a transaction, which may still give its claim's terms or status."""
+    no_amount = pl.col("amount").is_null()
+    return no_amount & pl.col("id").is_null() if settings.rows == "transactions" else no_amount
 
 
 def _projection(
@@ -125,9 +131,9 @@ def _projection(
         wanted[f"coded {at[name]}"] = coded(pl.col(at[name]))
     if settings.id:
         wanted["id"] = parse_ids(pl.col(at[settings.id]))
-    elif unnamed_id:
-        cell = pl.col(table.positions(unnamed_id)[0]).cast(pl.String)
-        wanted["id_hash"] = pl.when(cell != "").then(cell.hash())
+    if not settings.rows and (settings.id or unnamed_id):
+        ids = wanted["id"] if settings.id else parse_ids(pl.col(table.positions(unnamed_id or "")[0]))
+        wanted["id_hash"] = pl.when(ids.is_not_null()).then(ids.hash())
     return [column.alias(name) for name, column in wanted.items()]
 
 
@@ -180,10 +186,10 @@ def _without_blanks(
     if not rows["amount"].has_nulls():
         return rows
     no_amount = pl.col("amount").is_null()
-    # An empty snapshot is still its claim's latest state.
-    rows = set_aside(
-        rows, no_amount & pl.col("as_of").is_null() if settings.rows == "snapshots" else no_amount, "empty"
-    )
+    empty = _holds_nothing(settings)
+    if settings.rows == "snapshots":
+        empty &= pl.col("as_of").is_null()  # an empty snapshot is still its claim's latest state
+    rows = set_aside(rows, empty, "empty")
     count = filled.select(pl.sum_horizontal(pl.all())).to_series()
     if (rows["amount"].is_null() & (count > 0)).any():
         visible = pl.all().cast(pl.String).str.strip_chars(" \t\r\u00a0\x1a") != ""

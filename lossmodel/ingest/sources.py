@@ -111,7 +111,7 @@ def frame_table(frame: Any) -> Table:
 
 
 def _from_pandas(column: Any) -> pl.Series:
-    """Column by column, because polars' own conversion needs pyarrow for text."""
+    """Column by column, because polars' own conversion refuses a column of numbers and text."""
     column = column.infer_objects()
     values = column.to_numpy()
     if values.dtype.kind == "M":
@@ -134,6 +134,8 @@ def _typed_table(name: str, cells: pl.LazyFrame) -> Table:
     for position, kind in enumerate(schema.dtypes()):
         column = pl.nth(position)
         if kind.is_float():
+            # By way of text, a single-precision 0.1 stays 0.1 and reaches a threshold of 0.1.
+            column = column if kind == pl.Float64 else column.cast(pl.String).cast(pl.Float64)
             column = column.fill_nan(None)
         elif kind == pl.Datetime:
             column = column.dt.date()

@@ -29,7 +29,7 @@ class _Sieve:
     """The rows that are still claims, and those set aside so far."""
 
     def __init__(self, rows: pl.DataFrame) -> None:
-        self.rows = rows.rechunk()
+        self.rows = rows
         self.set_aside: list[pl.DataFrame] = []
 
     def drop(self, where: pl.Expr, reason: str) -> None:
@@ -41,7 +41,10 @@ class _Sieve:
 
 def apply_terms(rows: pl.DataFrame, name: str, config: Config, files: list[str]) -> Segment:
     settings = config.claims
-    sieve = _Sieve(rows)
+    # Filled and made contiguous once, these columns are viewed by NumPy without a copy.
+    terms = {settings.deductible: 0.0, settings.limit: np.inf}
+    filled = [rows[term(column)].fill_null(none) for column, none in terms.items() if isinstance(column, str)]
+    sieve = _Sieve(rows.with_columns(column.rechunk() for column in [rows["amount"], *filled]))
     if config.experience or settings.trend or settings.development:
         sieve.drop(pl.col("first").is_null(), "no_date")
     if window := config.experience:
@@ -82,7 +85,7 @@ def _terms(rows: pl.DataFrame, settings: ClaimSettings) -> tuple[Floats, Floats]
 
     def values(setting: float | str | None, none: float) -> Floats:
         if isinstance(setting, str):
-            return rows[term(setting)].fill_null(none).to_numpy()
+            return rows[term(setting)].to_numpy()
         return np.array([none if setting is None else setting])
 
     return values(settings.deductible, 0.0), values(settings.limit, np.inf)

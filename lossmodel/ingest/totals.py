@@ -1,7 +1,8 @@
 """Total and subtotal rows, which would otherwise be fitted as the largest claims.
 
-No one sign will do: "Total" is also a kind of loss, a claim may lack its date, and 300 may follow 100 and
+One sign is seldom enough: "Total" is also a kind of loss, a claim may lack its date, and 300 may follow 100 and
 200. So a row needs two of three: a label, blanks where claims have values, and an amount that adds up.
+The exception is a first or last row that is exactly the sum of all the others.
 """
 
 from dataclasses import dataclass
@@ -52,10 +53,14 @@ def total_rows(table: Table, amounts: pl.Series, filled: pl.DataFrame, money: se
         )
     if unproven.any():
         rows = positions.filter(unproven) + table.first_row
-        message = refusal(table.name, rows, "set aside as a total, but not the sum of the rows beside it.")
-        remedy = "Check that no claims are missing. If it is a claim, set claims.total_rows to false."
+        message = refusal(
+            table.name, rows, "set aside as a total, though it does not add up or has no label."
+        )
+        remedy = (
+            "Check the row, and that no claims are missing. If it is a claim, set claims.total_rows to false."
+        )
         table.findings.append(
-            Finding(code="total_differs", level="warning", message=str(message), remedy=remedy)
+            Finding(code="doubtful_total", level="warning", message=str(message), remedy=remedy)
         )
     return positions.filter(totals)
 
@@ -150,8 +155,14 @@ def _classify(values: Floats, signs: _Signs) -> tuple[Flags, Flags, Flags]:
         others = ~totals
         others[end] = False
         closes = np.isclose(values[others].sum(), values[end], rtol=1e-9, atol=0) and values[end] != 0
-        if closes and np.count_nonzero(values[others] > 0) >= _LONG_RUN and not _cancels(values[others]):
-            totals[end], run[end] = True, others.sum()
+        if (
+            closes
+            and not totals[end]
+            and np.count_nonzero(values[others] > 0) >= _LONG_RUN
+            and not _cancels(values[others])
+        ):
+            # The sum is the only sign, so a row that has no other is reported.
+            totals[end], run[end] = True, run[end] or (others.sum() if hollow[end] or labelled[end] else 0)
     largest = values == values[~totals].max(initial=-np.inf)
     suspect = ~totals & (bare | (labelled & hollow))
     doubtful = suspect & largest & (np.count_nonzero(suspect) == 1)

@@ -2,8 +2,9 @@
 
 import re
 import zipfile
+from collections import defaultdict
 from collections.abc import Sequence
-from functools import partial
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -80,22 +81,43 @@ def _refuse_sprawl(sheet: bytes, name: str) -> None:
         )
 
 
-def _cells(
-    workbook: fastexcel.ExcelReader,
-    sheet: str,
-    kind: Literal["string", "float", "boolean"],
-) -> pl.DataFrame:
-    loaded = workbook.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=kind)
-    return loaded.to_polars()
+def _load(
+    workbook: fastexcel.ExcelReader, sheet: str, kind: Literal["string", "float", "boolean"]
+) -> fastexcel.ExcelSheet:
+    return workbook.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=kind)
+
+
+def _text(workbook: fastexcel.ExcelReader, sheet: str) -> pl.DataFrame:
+    """Every cell as text. An error such as #REF! must not pass for an empty cell, which may mean no limit."""
+    loaded = _load(workbook, sheet, "string")
+    if not loaded.width:
+        return pl.DataFrame()
+    batch, errors = loaded.to_arrow_with_errors()
+    columns = pl.DataFrame(batch).get_columns()
+    found = defaultdict(list)
+    for error in errors.errors if errors else []:
+        row, column = error.offset_position
+        found[column, "#N/A" if "Error(NA)" in error.detail else "#ERROR"].append(row)
+    for (column, text), rows in found.items():
+        columns[column] = columns[column].scatter(rows, text)
+    return pl.DataFrame([column.alias(str(position)) for position, column in enumerate(columns)])
 
 
 def _table(workbook: fastexcel.ExcelReader, name: str, sheet: str, wanted: Sequence[str]) -> Table | None:
-    cells = _cells(workbook, sheet, "string")
+    cells = _text(workbook, sheet)
     if cells.is_empty():
         return None
-    cells.columns = [str(position) for position in range(cells.width)]
     top = cells.head(HEADER_ROWS).fill_null("").rows()
     above = find_header(top, wanted)
+    read_as = cache(lambda kind: _load(workbook, sheet, kind).to_polars())
+
+    def true_numbers(column: str) -> pl.Series:
+        # Read as floats, text such as "1.234" is converted too; read as booleans, only true numbers are.
+        numeric = read_as("boolean").to_series(int(column)).is_not_null()
+        numeric &= ~cells[column].is_in(["true", "false"]).fill_null(False)
+        values = pl.when(numeric).then(read_as("float").to_series(int(column)))
+        return pl.select(values).to_series().slice(above + 1)
+
     return Table(
         f"{name}, sheet {sheet}",
         list(top[above]),
@@ -103,15 +125,5 @@ def _table(workbook: fastexcel.ExcelReader, name: str, sheet: str, wanted: Seque
         first_row=above + 2,
         sheet=sheet,
         titles=top[:above],
-        true_numbers=partial(_true_numbers, workbook, sheet, cells, above + 1),
+        true_numbers=true_numbers,
     )
-
-
-def _true_numbers(
-    workbook: fastexcel.ExcelReader, sheet: str, text: pl.DataFrame, skip: int, column: str
-) -> pl.Series:
-    # Read as floats, text such as "1.234" is converted too; read as booleans, only true numbers are.
-    values = _cells(workbook, sheet, "float").to_series(int(column))
-    numeric = _cells(workbook, sheet, "boolean").to_series(int(column)).is_not_null()
-    numeric &= ~text[column].is_in(["true", "false"]).fill_null(False)
-    return pl.select(pl.when(numeric).then(values)).to_series().slice(skip)

@@ -65,6 +65,16 @@ def test_a_truth_value_or_a_date_is_no_amount(refusal, cell):
     assert "sheet A, row 3" in refusal(xlsx(A=[["amount"], [2.5], [cell]]))
 
 
+def test_an_error_in_a_formula_is_not_an_empty_cell(refusal):
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content) as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.write_row("C2", ["amount", "cap"])
+        sheet.write_column("C3", [5, 7])
+        sheet.write_formula("D4", "=1/0", None, "#DIV/0!")
+    assert "row 4: '#ERROR' in 'cap'" in refusal(content.getvalue(), limit="cap")
+
+
 def test_of_two_fitting_sheets_the_config_must_choose(losses, refusal):
     content = xlsx(Gross=[["amount"], [5]], Net=[["amount"], [3]])
     assert "claims.sheet" in refusal(content)
@@ -114,6 +124,7 @@ TYPED = {
 FRAMES = {
     "polars": lambda: pl.DataFrame(TYPED),
     "lazy": lambda: pl.LazyFrame(TYPED).with_columns(pl.col("line").cast(pl.Categorical)),
+    "single precision": lambda: pl.DataFrame(TYPED).cast({"amount": pl.Float32}),
     "decimal": lambda: pl.DataFrame(TYPED | {"amount": [Decimal("1.234"), Decimal("2.345"), None]}),
     "pandas": lambda: pd.DataFrame(TYPED),
     "pandas nullable": lambda: pd.DataFrame(TYPED).astype({"amount": "Float64", "line": "category"}),

@@ -49,6 +49,12 @@ def test_a_claims_transactions_must_agree(refusal, setting, column):
     assert "rows 2, 3, 4" in message and f"differ in {column!r}" in message
 
 
+def test_a_transaction_with_no_amount_still_gives_its_claims_terms(read):
+    book = read("id,cap,amount\nA,50,\nA,,20\nA,,30\nB,50,\n", **BY_TRANSACTION, limit="cap")
+    assert list(book.segments[0].censored) == [True]
+    assert book.reconciliation.set_aside == {"empty": 1, "merged": 2}
+
+
 def test_a_transaction_needs_its_id(refusal):
     assert "row 3: 'id' is empty" in refusal("id,amount\nA,5\n ,7\n", **BY_TRANSACTION)
 

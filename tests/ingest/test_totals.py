@@ -40,8 +40,10 @@ def test_a_total_names_no_segment(read):
     assert read(text, segment="line").reconciliation.segments == {"fire": 1, "motor": 2}
 
 
-def test_a_bare_sum_under_a_single_column(losses):
-    assert losses("amount\n" + "".join(f"{amount}\n" for amount in [*CLAIMS, 1455.75])) == CLAIMS
+def test_a_bare_sum_under_a_single_column_is_set_aside_with_a_warning(read):
+    book = read("amount\n" + "".join(f"{amount}\n" for amount in [*CLAIMS, 1455.75]))
+    assert list(book.segments[0].loss) == CLAIMS
+    assert [finding.code for finding in book.findings] == ["doubtful_total"]
 
 
 def test_small_subtotals_in_a_large_file(read):
@@ -54,7 +56,7 @@ def test_small_subtotals_in_a_large_file(read):
 def test_a_total_that_does_not_add_up_is_set_aside_with_a_warning(read):
     book = read(HEADER + MOTOR + FIRE + "Total,,,9000\n")
     assert list(book.segments[0].loss) == CLAIMS
-    assert [(finding.code, finding.level) for finding in book.findings] == [("total_differs", "warning")]
+    assert [(finding.code, finding.level) for finding in book.findings] == [("doubtful_total", "warning")]
 
 
 def test_a_row_that_may_be_a_total_or_a_claim_waits_for_the_config(losses, refusal):

@@ -31,7 +31,8 @@ def test_init_writes_a_sample_that_checks_without_the_heavy_libraries():
     script = """
 import atexit, sys
 from lossmodel.cli import main
-atexit.register(lambda: print(sorted({"pymc", "prefect", "numba", "pandas"} & set(sys.modules)), file=sys.stderr))
+heavy = {"pymc", "prefect", "numba", "pandas"}
+atexit.register(lambda: print(sorted(heavy & set(sys.modules)), file=sys.stderr))
 main()
 """
     command = [sys.executable, "-c", script, "check", "lossmodel.yaml", "--json"]
