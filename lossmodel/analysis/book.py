@@ -6,6 +6,7 @@ from importlib.metadata import version
 from threadpoolctl import threadpool_limits
 
 from lossmodel.analysis.basis import basis, data_period
+from lossmodel.analysis.money import price_book
 from lossmodel.analysis.planning import described, plan_segment
 from lossmodel.analysis.segment import Segment, conclude_segment
 from lossmodel.config import Config
@@ -16,11 +17,11 @@ PACKAGES = ("lossmodel", "pymc", "numba", "numpy", "scipy", "polars", "prefect")
 
 
 def conclude_book(config: Config, book: Book, segments: list[Segment]) -> Results:
-    results = [segment.result for segment in segments]
+    with threadpool_limits(1):
+        results, totals, doubts = price_book(config, book, segments)
+    findings = book.findings + doubts
     levels = {
-        finding.level
-        for findings in (book.findings, *(one.findings for one in results))
-        for finding in findings
+        finding.level for listed in (findings, *(one.findings for one in results)) for finding in listed
     }
     run = Run(
         name=config.name,
@@ -38,7 +39,8 @@ def conclude_book(config: Config, book: Book, segments: list[Segment]) -> Result
         run=run,
         claims=book.reconciliation,
         segments=results,
-        findings=book.findings,
+        totals=totals,
+        findings=findings,
     )
 
 

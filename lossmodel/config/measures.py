@@ -12,6 +12,14 @@ class Layer(Section):
 
     limit: Positive = Field(description="The width of the layer.")
     attachment: Number = Field(description="The ground-up loss at which it starts to pay.")
+    aggregate_deductible: Number = Field(
+        0.0, ge=0, description="The part of a year's losses to the layer that is not recovered."
+    )
+    aggregate_limit: Positive | None = Field(None, description="The most that the layer pays in a year.")
+
+    @property
+    def has_aggregate_terms(self) -> bool:
+        return self.aggregate_deductible > 0 or self.aggregate_limit is not None
 
 
 class Loss(Section):

@@ -1,0 +1,1 @@
+"""From claim sizes to money: frequency, credibility, layer prices and the distribution of a year's loss."""

@@ -1,0 +1,105 @@
+"""A segment's counts by year, corrected for the losses that deductibles and thresholds kept out of sight."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from lossmodel.annual.rates import Groups
+from lossmodel.arrays import Floats, Ints
+from lossmodel.claims import Claims
+from lossmodel.fitting.gauss import Counted
+from lossmodel.ingest.exposure import UNDATED, Exposure
+from lossmodel.kernels.mixture import Points
+from lossmodel.severity import Severity
+
+BINS = 16  # of entry points, for the draws' corrections
+
+
+def reaching(severity: Severity, amounts: Floats) -> Floats:
+    """P(X >= amount): (draws, amounts)."""
+    cuts = np.maximum(amounts, severity.floor)
+    return np.exp(severity.terms(Points.at(severity.floor, severity.masses, cut=cuts)))
+
+
+def years_of(dates: NDArray[np.datetime64]) -> pl.Series:
+    return pl.Series("year", dates, dtype=pl.Date).dt.year().fill_null(UNDATED)
+
+
+def _summed(severity: Severity, entries: Floats, weights: Floats, power: int) -> Floats:
+    """The sum of weight * S(entry) ** power for each draw, at a cost that is free of the number of entries."""
+    values, place = np.unique(np.maximum(entries, severity.floor), return_inverse=True)
+    points = Counted(values, np.bincount(place, weights))
+    if len(points) > 1:
+        points = points.compressed(np.union1d(points.edges(BINS), np.append(severity.masses, severity.floor)))
+    return reaching(severity, points.values) ** power @ points.counts
+
+
+def _tallied(claims: Claims, years: pl.Series | None) -> pl.DataFrame:
+    """The `claims` of each `year` and `entry` point."""
+    terms = {"truncation": claims.truncation, "strict": claims.strict}
+    shared = {name: values[0] for name, values in terms.items() if len(values) and not values.strides[0]}
+    rows = pl.DataFrame([pl.Series(name, values) for name, values in terms.items() if name not in shared])
+    rows = rows.hstack(
+        [pl.repeat(UNDATED, len(claims), eager=True).alias("year") if years is None else years]
+    )
+    counted = rows.group_by(pl.all()).len("claims").with_columns(**shared).sort(pl.all())
+    lowest = counted["truncation"].to_numpy()
+    entry = np.where(counted["strict"].to_numpy(), np.nextafter(lowest, np.inf), lowest)
+    return counted.select("year", pl.col("claims").cast(float), entry=entry)
+
+
+def losses_behind(claims: Claims, plug_in: Severity) -> float:
+    """How many losses reached the floor, seen or not: each claim counts as 1 / S(its entry point)."""
+    tally = _tallied(claims, None)
+    return float(_summed(plug_in, tally["entry"].to_numpy(), tally["claims"].to_numpy(), -1)[0])
+
+
+@dataclass(frozen=True)
+class Experience:
+    """One entry for each year with exposure, empty or not."""
+
+    years: Ints
+    claims: Floats
+    exposure: Floats
+    groups: Groups  # at the best guess of the severity, with exposure in forecast years
+    correction: Floats  # what each severity draw multiplies the rate by
+    seen: Floats  # the share of each year's losses that showed as claims
+
+    @classmethod
+    def of(
+        cls,
+        claims: Claims,
+        dates: NDArray[np.datetime64] | None,
+        exposure: Exposure,
+        severity: Severity,
+        plug_in: Severity,
+    ) -> Self:
+        cells = exposure.cells
+        years, cell_year = np.unique(cells["year"].to_numpy(), return_inverse=True)
+        tally = _tallied(claims, None if dates is None or years[0] == UNDATED else years_of(dates))
+        # Claims with no date are spread over the years as the others are: like a lower share reported.
+        dated = tally.filter(pl.col("year").is_in(years.tolist()))
+        counts, claim_year = dated["claims"].to_numpy(), np.searchsorted(years, dated["year"].to_numpy())
+        amounts = cells["amount"].to_numpy() * (counts.sum() / len(claims) if counts.sum() else 1.0)
+        by_year, exposed = np.bincount(claim_year, counts, len(years)), np.bincount(cell_year, amounts)
+        if "entry" in cells.columns:
+            # Exposure at entry point d shows a share S(d) of its losses.
+            entries = cells["entry"].to_numpy()
+            effective = np.bincount(cell_year, amounts * reaching(plug_in, entries)[0])
+            events, seen = by_year, effective / exposed
+            correction = _summed(plug_in, entries, amounts, 1) / _summed(severity, entries, amounts, 1)
+        else:
+            # A claim stands for w = 1 / S(d) losses. Their sum has the variance of (sum w)^2 / sum w^2 events.
+            entries = dated["entry"].to_numpy()
+            each = 1 / reaching(plug_in, entries)[0]
+            losses = np.bincount(claim_year, counts * each, len(years))
+            size = counts @ each**2 / losses.sum() if len(claims) else 1.0
+            events, effective = losses / size, exposed / size
+            seen = np.divide(
+                by_year, losses, out=np.full(len(years), by_year.sum() / losses.sum()), where=losses > 0
+            )
+            correction = _summed(severity, entries, counts, -1) / _summed(plug_in, entries, counts, -1)
+        return cls(years, by_year, exposed, Groups(events, effective / exposure.forecast), correction, seen)

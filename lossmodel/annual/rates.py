@@ -1,0 +1,74 @@
+"""Counts whose rates scatter around a common one: a segment's years, or a book's segments.
+
+Group j has Poisson(rate_j * exposure_j) events, and the rate_j are Gamma with mean `rate` and relative sd
+`spread`. Two unknowns fit on a grid, so the posterior needs no sampler.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from lossmodel.arrays import Floats
+from lossmodel.priors.distributions import Prior
+
+USUAL_SPREAD = 0.25  # the mean of the spread's exponential prior
+MOST_SPREAD = 3.0
+JEFFREYS = 0.5  # the events that the default prior of a Poisson rate is worth
+
+
+def stratified(rng: np.random.Generator, count: int) -> Floats:
+    """Uniform draws, one in each of `count` equal strata, in random order."""
+    return (rng.permutation(count) + rng.random(count)) / count
+
+
+@dataclass(frozen=True)
+class Groups:
+    events: Floats  # need not be whole
+    exposure: Floats
+
+    @property
+    def expected(self) -> Floats:
+        return self.exposure * self.events.sum() / self.exposure.sum()
+
+    def dispersion_p_value(self) -> float | None:
+        """Pearson's test of one Poisson rate for all."""
+        if len(self.events) < 2 or not self.events.any():
+            return None
+        distance = ((self.events - self.expected) ** 2 / self.expected).sum()
+        return float(special.chdtrc(len(self.events) - 1, distance))
+
+    def draw(
+        self, uniforms: Floats, rng: np.random.Generator, scattered: bool, prior: Prior | None = None
+    ) -> tuple[Floats, Floats]:
+        """The rate at these quantiles of its posterior, and a spread for each: 0 unless `scattered`."""
+        total = self.events.sum() + JEFFREYS
+        # Log rates, as dense at the centre as Poisson counts need and ever sparser away from it.
+        reach = np.arcsinh(30 * np.sqrt(total))
+        edges = np.log(total / self.exposure.sum()) + np.sinh(np.linspace(-reach, reach, 801)) / np.sqrt(
+            total
+        )
+        if prior is not None:
+            stated = prior.at_scores(np.linspace(-7, 7, 201))
+            edges = np.union1d(edges, np.log(stated[stated > 0]))
+        logs = (edges[:-1] + edges[1:]) / 2
+        if scattered:
+            spreads = np.geomspace(min(0.01, 0.1 / np.sqrt(total)), MOST_SPREAD, 96)
+            density = np.array([self._log_likelihood(logs, spread**-2) for spread in spreads])
+            density += (np.log(spreads) - spreads / USUAL_SPREAD)[:, None]
+        else:
+            events = total if prior is None else self.events.sum()
+            spreads, density = np.zeros(1), (events * logs - np.exp(logs) * self.exposure.sum())[None]
+        if prior is not None:
+            density += prior.log_density(np.exp(logs)) + logs
+        chances = (np.exp(density - density.max()) * np.diff(edges)).cumsum(axis=0)
+        below = np.append(0, chances[-1].cumsum())
+        drawn = np.interp(uniforms * below[-1], below, edges)
+        given = chances[:, (np.searchsorted(edges, drawn) - 1).clip(0, len(logs) - 1)]
+        return np.exp(drawn), spreads[(given < rng.random(len(drawn)) * given[-1]).sum(axis=0)]
+
+    def _log_likelihood(self, log_rates: Floats, shape: float) -> Floats:
+        """Negative binomial, less what depends on neither unknown."""
+        odds = np.outer(np.exp(log_rates), self.exposure / shape)
+        ways = (special.gammaln(self.events + shape) - special.gammaln(shape)).sum()
+        return ways + self.events.sum() * (log_rates - np.log(shape)) - np.log1p(odds) @ (self.events + shape)

@@ -1,0 +1,146 @@
+"""A layer with an annual aggregate deductible or limit."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lossmodel.annual.compound import Atoms, Compound, ceded, retained
+from lossmodel.annual.distribution import Distribution
+from lossmodel.annual.lattice import Lattice, Spectra
+from lossmodel.arrays import Floats, Ints
+from lossmodel.config.measures import Layer
+
+BEYOND = 1e-5  # the chance of a year's layer losses beyond their lattice
+COARSER = 4  # the layer's lattice has this many times fewer points than the net loss's
+
+
+def recovered(layer: Layer, losses: ArrayLike) -> Floats:
+    """What a year's losses to the layer bring in."""
+    return np.clip(np.subtract(losses, layer.aggregate_deductible), 0, layer.aggregate_limit)
+
+
+@dataclass(frozen=True)
+class Recoveries:
+    """The distribution of `recovered`, from that of the losses to the layer."""
+
+    losses: Distribution
+    layer: Layer
+
+    def take(self, draws: slice) -> Self:
+        return replace(self, losses=self.losses.take(draws))
+
+    def survival(self, x: ArrayLike) -> Floats:
+        return self.losses.survival(np.add(x, self.layer.aggregate_deductible)) * np.less(
+            x, self.layer.aggregate_limit or np.inf
+        )
+
+    def stop_loss(self, x: ArrayLike) -> Floats:
+        deductible, limit = self.layer.aggregate_deductible, self.layer.aggregate_limit
+        beyond = 0 if limit is None else self.losses.stop_loss(deductible + limit)
+        return np.maximum(self.losses.stop_loss(deductible + np.clip(x, 0, limit)) - beyond, 0)
+
+    def var(self, level: float) -> Floats:
+        return recovered(self.layer, self.losses.var(level))
+
+    def predictive_var(self, level: float) -> float:
+        return float(recovered(self.layer, self.losses.predictive_var(level)))
+
+    def tvar(self, level: float, var: ArrayLike) -> Floats:
+        return np.add(var, self.stop_loss(var) / (1 - level))
+
+
+@dataclass(frozen=True)
+class NetOfTreaty:
+    """R + C - recovered(C), where C is the year's losses to the layer and R the rest of the same claims.
+
+    R and C move together, so this takes their joint transform, and sums over a lattice of values of C.
+    """
+
+    gross: Compound
+    layer: Layer
+    draws: Ints  # all that will be asked for, which share the lattice of C
+    _spectra: dict[Lattice, Spectra] = field(default_factory=dict, init=False, repr=False)
+    effort = 64
+
+    @cached_property
+    def _rest(self) -> Compound:
+        return replace(self.gross, slices=retained(self.layer.attachment, self.layer.limit))
+
+    @cached_property
+    def _in_layer(self) -> Compound:
+        return replace(self.gross, slices=ceded(self.layer.attachment, self.layer.limit))
+
+    @cached_property
+    def _range(self) -> tuple[float, float]:
+        """Of C, as far as the net loss depends on it."""
+        least, high = self._in_layer.bounds(self.draws, BEYOND)
+        top = float(np.quantile(high, 0.98))
+        if self.layer.aggregate_limit is None:
+            top = min(top, self.layer.aggregate_deductible)
+        return min(float(least.min()), 0.9 * top), top
+
+    def _kept(self, losses: Floats) -> Floats:
+        return losses - recovered(self.layer, losses)
+
+    def _values(self, lattice: Lattice) -> tuple[Lattice, Floats, Spectra]:
+        """The lattice of C, its values, and the matrix from a transform on it to those values' chances."""
+        low, high = self._range
+        inner = Lattice(1.05 * (high - low), lattice.points // COARSER)
+        if inner.step < self.layer.limit:  # full limits are common, so they get points of their own
+            inner = replace(inner, span=inner.used * self.layer.limit / (self.layer.limit // inner.step))
+        places = int(low / inner.step) - inner.margin + np.arange(len(inner.untilt))
+        waves = np.exp(2j * np.pi * np.outer(np.arange(inner.points), places - places[0]) / inner.points)
+        return inner, places * inner.step, waves * inner.untilt / inner.points
+
+    def atoms(self, draws: Ints) -> Atoms:
+        return Atoms(
+            np.empty(0),
+            np.zeros((1, 0), np.int64),
+            self.gross.atoms(draws).chances[:, :1] * (self.layer.attachment > 0),
+        )
+
+    def bounds(self, draws: Ints, tail: float) -> tuple[Floats, Floats]:
+        least, high = self._rest.bounds(draws, tail)
+        return least, high + self._kept(self._in_layer.bounds(draws, tail)[1])
+
+    def mean(self, draws: Ints, lattice: Lattice) -> Floats:
+        inner, values, _ = self._values(lattice)
+        chances = inner.chances(self._in_layer.transform(draws, inner, -values[:1]))
+        paid = recovered(self.layer, values)
+        if self.layer.aggregate_limit is None:
+            kept = values - paid
+            return self._rest.mean(draws, lattice) + kept[-1] + chances @ (kept - kept[-1])
+        both = self._rest.mean(draws, lattice) + self._in_layer.mean(draws, inner)
+        return both - paid[-1] - chances @ (paid - paid[-1])
+
+    def transform(self, draws: Ints, lattice: Lattice, shift: Floats) -> Spectra:
+        inner, values, to_chances = self._values(lattice)
+        # Amounts are taken less the least that is kept, and C less its first value, or the tilts overflow.
+        kept = np.maximum(self._kept(values), values.clip(None, 0))
+        base = lattice.step * (max(kept[0], 0) // lattice.step)
+        if lattice not in self._spectra:
+            each = lattice.of_amounts(kept - base)
+            self._spectra[lattice] = np.vstack([to_chances @ (each - each[-1]), each[-1]])
+        weights = self._spectra[lattice]
+
+        def whole(half: Spectra) -> Spectra:
+            return np.concatenate([half, half[:, -2:0:-1].conj()], axis=1)
+
+        # E[exp(-s R - t C)] - 1 for one claim: below the layer, within it, and above it.
+        below, above = self._rest.changes(draws, lattice)
+        within = whole(self._in_layer.changes(draws, inner)[0])[:, :, None]
+        at_attachment = lattice.of_amounts(np.minimum([self.layer.attachment], lattice.edges[-1]))
+        at_limit = whole(inner.of_amounts(np.minimum([self.layer.limit], inner.edges[-1])))[:, :, None]
+        counts = self.gross.counts.take(draws)
+        joint = counts.log_generating(below[:, None] + within * at_attachment + at_limit * above[:, None])
+        # The shift's whole steps join the exponent, where they cancel the tilt of a large total.
+        alone = counts.log_generating(below + above)
+        joint += whole(inner.exponents[None] * round(values[0] / inner.step))[:, :, None]
+        steps = (shift + base) // lattice.step
+        joint -= np.outer(steps, lattice.exponents)[:, None]
+        mixed = np.einsum("dts,ts->ds", np.exp(joint, out=joint), weights[:-1])
+        rest = lattice.of_amounts(shift + base - steps * lattice.step)
+        return mixed * rest + lattice.shifted(alone, shift + base) * weights[-1]
