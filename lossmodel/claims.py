@@ -1,13 +1,13 @@
 """One segment's claims, as every fit sees them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lossmodel.arrays import Flags, Floats
+from lossmodel.arrays import Flags, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,12 @@ class Claims:
 
     def __len__(self) -> int:
         return len(self.loss)
+
+    def take(self, which: Ints) -> Self:
+        arrays = {
+            name: getattr(self, name)[which] for name in ("loss", "truncation", "strict", "limit", "censored")
+        }
+        return replace(self, **arrays)
 
     @cached_property
     def floor(self) -> float:

@@ -129,9 +129,9 @@ class Severity:
         attachment = self.var(level) if var is None else self._each(var)
         return attachment + self.layer(attachment, np.inf) / (1 - level)
 
-    def var(self, level: float) -> Floats:
-        """The smallest x with P(X <= x) >= level, for each draw."""
-        result, wanted = self._each(np.nan), self._each(1 - level)
+    def var(self, level: ArrayLike) -> Floats:
+        """The smallest x with P(X <= x) >= level, at one level or at one for each draw."""
+        result, wanted = self._each(np.nan), 1 - self._each(level)
         if len(self.masses):
             above = np.exp(self.log_survival(self.masses))
             on_mass = (above <= wanted[:, None]) & (wanted[:, None] < above + self.mass_weights)
@@ -197,7 +197,7 @@ class Severity:
 
 
 def _falling_roots(gap: Callable[[Floats, Ints], Floats], guess: float, draws: Ints) -> Floats:
-    """Each draw's root of a falling function: bracketed from a common guess, then by Chandrupatla's method."""
+    """Each draw's root of a falling function: bracketed from a common guess, then by Chandrupatla."""
     low, high = np.full(len(draws), guess - 0.1), np.full(len(draws), guess + 0.1)
     for bound, side in ((low, -1), (high, 1)):
         short, width = np.arange(len(draws)), 0.4

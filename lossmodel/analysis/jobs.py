@@ -34,11 +34,13 @@ class Job:
         settings = (self.segment, self.name, self.method, self.seed, self.model, self.opinions)
         return hashlib.sha256(f"{settings!r} {self.evidence.fingerprint}".encode()).hexdigest()
 
+    def generator(self) -> np.random.Generator:
+        return generator(self.seed, self.segment, self.name, self.method)
+
     @np.errstate(all="ignore")  # searches pass through overflow, which the likelihood turns into -inf
     def run(self) -> Fit:
-        rng = generator(self.seed, self.segment, self.name, self.method)
         if self.method == "em":
-            return fit_em(self.evidence, self.name, self.model, rng)
+            return fit_em(self.evidence, self.name, self.model, self.generator())
         from lossmodel.fitting.bayes import fit_bayes  # PyMC takes seconds to load
 
-        return fit_bayes(self.evidence, self.name, self.model, rng)
+        return fit_bayes(self.evidence, self.name, self.model, self.opinions, self.generator())

@@ -53,10 +53,12 @@ def plan_segment(book: Book, claims: Claims, book_config: Config) -> Plan:
         findings.append(Finding(code="too_few_claims", level="warning", message=str(reason), remedy=remedy))
         return Plan(claims, nil_claims, config, figures, None, [], findings)
     models = candidates(config, int(evidence.tally.sums.exact.counts.sum()), claims.signed)
+    opinions = tuple(opinion for opinion in config.opinions if opinion.quantity != "frequency")
     bayes = [
-        Job(claims.segment, name, "bayes", model, evidence, config.seed) for name, model in models.items()
+        Job(claims.segment, name, "bayes", model, evidence, config.seed, opinions)
+        for name, model in models.items()
     ]
-    jobs = [*bayes, *(replace(job, method="em") for job in bayes)]
+    jobs = [*bayes, *(replace(job, method="em", opinions=()) for job in bayes)]
     return Plan(claims, nil_claims, config, figures, evidence, jobs, findings)
 
 

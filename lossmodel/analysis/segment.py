@@ -4,18 +4,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from lossmodel.analysis.charts import claim_charts
+from lossmodel.analysis.doubts import about_claims, about_selected
+from lossmodel.analysis.methods import em_against_bayes
 from lossmodel.analysis.planning import Plan, described
+from lossmodel.analysis.priors import review
+from lossmodel.analysis.sensitivity import without_largest
 from lossmodel.config.baselines import Baseline
 from lossmodel.conjugate.baselines import NotExact, fit_baseline
 from lossmodel.conjugate.update import Improper
 from lossmodel.findings import Finding
 from lossmodel.fitting.fit import Fit
-from lossmodel.fitting.selection import compare, eligible, select
+from lossmodel.fitting.selection import compare, rivals, select
 from lossmodel.results import FitResult, SegmentResult, Spread
-
-THIN = 50  # claims
-NOTABLE_INFINITY = 0.05
-NOTABLE_SPREAD = 1.5  # the highest candidate's figure over the lowest's
 
 
 @dataclass(frozen=True)
@@ -26,17 +27,23 @@ class Segment:
     selected: Fit | None
 
 
+@np.errstate(all="ignore")  # infinite figures are answers
 def conclude_segment(plan: Plan, fits: list[Fit]) -> Segment:
     """`fits` are the described fits of `plan.jobs`, in that order."""
     claims, findings, name = plan.claims, list(plan.findings), None
     if plan.evidence is not None:
         fits = compare(fits, plan.evidence.sheet)
         name, doubts = select([fit.facts for fit in fits], plan.config.select)
-        findings += doubts + _mass_findings(plan)
+        findings += doubts + about_claims(plan.evidence.tally, len(claims))
     selected = next((fit for fit in fits if (fit.facts.model, fit.facts.method) == (name, "bayes")), None)
-    spreads = _spreads(eligible([fit.facts for fit in fits]))
-    if selected is not None:
-        findings += _doubts(selected.facts, spreads, len(claims))
+    spreads = _spreads(rivals([fit.facts for fit in fits], name))
+    job = next((job for job in plan.jobs if (job.name, job.method) == (name, "bayes")), None)
+    posterior, figures, sensitivity = None, {}, []
+    if selected is not None and job is not None and (posterior := selected.severity) is not None:
+        findings += about_selected(selected.facts, spreads)
+        figures = plan.figures.of(posterior)
+        sensitivity = without_largest(plan, job, posterior, figures)
+    priors, prior_findings = review(plan, job, posterior, figures)
     baselines, skipped = _baselines(plan)
     result = SegmentResult(
         name=claims.segment,
@@ -47,12 +54,15 @@ def conclude_segment(plan: Plan, fits: list[Fit]) -> Segment:
         selected=name,
         fits=[fit.facts for fit in (*fits, *baselines)],
         spreads=spreads,
-        findings=findings + skipped,
+        priors=priors,
+        sensitivity=sensitivity,
+        charts=claim_charts(plan.evidence.tally, posterior) if plan.evidence and posterior else {},
+        em_against_bayes=em_against_bayes([fit.facts for fit in fits]),
+        findings=findings + prior_findings + skipped,
     )
     return Segment(result, selected)
 
 
-@np.errstate(all="ignore")
 def _baselines(plan: Plan) -> tuple[list[Fit], list[Finding]]:
     """Those that the config names, with a finding for each that is skipped; otherwise all that apply."""
     stated = plan.config.baselines
@@ -70,23 +80,6 @@ def _baselines(plan: Plan) -> tuple[list[Fit], list[Finding]]:
         fits.append(described(fit, plan.figures))
         findings += fit.facts.findings
     return [replace(fit, facts=fit.facts.model_copy(update={"findings": []})) for fit in fits], findings
-
-
-def _mass_findings(plan: Plan) -> list[Finding]:
-    if plan.evidence is None or not len(masses := plan.evidence.tally.masses):
-        return []
-    listed = "; ".join(
-        f"{amount:,.10g} ({count:,.0f})" for amount, count in zip(masses.values, masses.counts, strict=True)
-    )
-    message = f"{masses.counts.sum() / len(plan.claims):.0%} of the claims sit on point masses, which every figure includes: {listed}."
-    return [
-        Finding(
-            code="point_masses",
-            level="note",
-            message=message,
-            remedy="Check that these are real amounts and not standard reserves.",
-        )
-    ]
 
 
 def _spreads(fitting: list[FitResult]) -> list[Spread]:
@@ -108,40 +101,3 @@ def _spreads(fitting: list[FitResult]) -> list[Spread]:
                 )
             )
     return spreads
-
-
-def _doubts(selected: FitResult, spreads: list[Spread], claims: int) -> list[Finding]:
-    findings = [finding for finding in selected.findings if finding.level != "note"]
-    if claims < THIN:
-        findings.append(
-            Finding(
-                code="thin_segment",
-                level="warning",
-                message=f"With {claims} claims, the tail rests on the priors and the choice of family more than on data.",
-                remedy="Use the intervals rather than single figures, and state an expert's opinion of the tail.",
-            )
-        )
-    if (chance := selected.estimate("mean").p_infinite or 0) >= NOTABLE_INFINITY:
-        findings.append(
-            Finding(
-                code="infinite_mean",
-                level="warning",
-                message=f"The tail is so heavy that the mean and the TVaRs are infinite with probability {chance:.0%}.",
-                remedy="Use limited means and layers, at the largest loss that the policies can bring.",
-            )
-        )
-    wide = [
-        one
-        for one in spreads
-        if one.quantity == "var" and one.low and one.high and one.high > NOTABLE_SPREAD * one.low > 0
-    ]
-    if wide:
-        findings.append(
-            Finding(
-                code="model_spread",
-                level="warning",
-                message=f"Candidates that all fit put the {100 * wide[0].at:g}% VaR per claim anywhere from {wide[0].low:,.4g} to {wide[0].high:,.4g}.",
-                remedy="The intervals leave this out. Allow for it, or state an expert's opinion of the tail.",
-            )
-        )
-    return findings

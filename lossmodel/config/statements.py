@@ -178,7 +178,8 @@ class Opinion(View):
     """A view of the claims themselves. It constrains every mixture as a whole."""
 
     quantity: Literal["var", "share_above", "limited_mean", "frequency"] = Field(
-        description="A quantile of claim size, the share of claims above an amount, a limited mean, or claims a year."
+        description="A quantile of claim size, the share of claims above an amount, a limited mean, "
+        "or claims a year."
     )
     at: Number | None = Field(None, description="The quantile's level, the amount, or the limit.")
 

@@ -1,4 +1,4 @@
-"""A Gamma distribution for a rate: of exponential or Gamma amounts, of a Pareto tail, or of Poisson counts."""
+"""A Gamma for a rate: of exponential or Gamma amounts, of a Pareto tail, or of Poisson counts."""
 
 import math
 from dataclasses import dataclass

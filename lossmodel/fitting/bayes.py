@@ -1,29 +1,41 @@
 """The Bayesian fit of one mixture."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from lossmodel.config.models import Model
+from lossmodel.config.statements import Opinion
 from lossmodel.findings import Finding
 from lossmodel.fitting import convergence
 from lossmodel.fitting.checked import checked_fit, compile_kernels
 from lossmodel.fitting.compression import Compression
 from lossmodel.fitting.evidence import Evidence
 from lossmodel.fitting.fit import Fit
+from lossmodel.fitting.joint_prior import JointPrior, Unmet
 from lossmodel.fitting.pymc_model import LogPrior, build_model
 from lossmodel.fitting.sampler import Sample, Sampler
 from lossmodel.fitting.space import Space
 from lossmodel.fitting.tail_check import check_tail
+from lossmodel.priors.observables import Tilt, observables_of
 from lossmodel.results import FitResult
 from lossmodel.severity import Severity
 
 
-def fit_bayes(evidence: Evidence, name: str, model: Model, rng: np.random.Generator) -> Fit:
+def fit_bayes(
+    evidence: Evidence, name: str, model: Model, opinions: Sequence[Opinion], rng: np.random.Generator
+) -> Fit:
     compile_kernels()
-    space = Space(model, evidence.tally)
-    log_prior = LogPrior(build_model(space, Compression(evidence.tally, evidence.tally.fine)))
+    space, tilt = Space(model, evidence.tally), Tilt()
+    if observables_of(model, opinions, evidence.tally.signed):
+        try:
+            tilt = JointPrior.of(space, opinions, rng).tilt
+        except Unmet as reason:
+            return Fit.failed(name, "bayes", f"{reason}.")
+    log_prior = LogPrior(build_model(space, Compression(evidence.tally, evidence.tally.fine), tilt))
 
     def attempt(compression: Compression) -> tuple[Sample, Severity] | None:
-        if (sample := Sampler(space, compression, log_prior, rng).run()) is None:
+        if (sample := Sampler(space, compression, log_prior, tilt, rng).run()) is None:
             return None
         visited = space.severity(np.vstack([sample.positions[sample.log_likelihood.argmax()], sample.peak]))
         return sample, visited.take(compression.penalised(visited).argmax(keepdims=True))
@@ -38,8 +50,9 @@ def fit_bayes(evidence: Evidence, name: str, model: Model, rng: np.random.Genera
             Finding(
                 code="not_converged",
                 level="note",
-                message=f"{name} did not converge: R-hat {precision.r_hat:.3f} (at most {convergence.MOST_R_HAT} passes), "
-                f"effective size {precision.ess:,.0f} (at least {convergence.PASSING_ESS} passes). Its figures are not to be used.",
+                message=f"{name} did not converge, so its figures are not to be used: R-hat is "
+                f"{precision.r_hat:.3f} ({convergence.MOST_R_HAT} passes) and the effective size "
+                f"{precision.ess:,.0f} ({convergence.PASSING_ESS} passes).",
                 remedy="Use fewer components, or state priors that tell them apart.",
             )
         )

@@ -54,7 +54,8 @@ def checked_fit[T](space: Space, attempt: Attempt[T]) -> tuple[T, dict] | None:
             Finding(
                 code="narrow_component",
                 level="note",
-                message="A component is as narrow as the claims' rounding allows, so it probably sits on a heap of amounts.",
+                message="A component is as narrow as the claims' rounding allows, so it probably sits on a "
+                "heap of amounts.",
                 remedy="Read that component as the heap, not as a kind of claim.",
             )
         )
@@ -63,7 +64,7 @@ def checked_fit[T](space: Space, attempt: Attempt[T]) -> tuple[T, dict] | None:
         "free_parameters": space.size,
         "log_likelihood": float(exact),
         "compression": results.Compression(
-            nodes=len(compression.nodes.count), error=float(compressed - exact)
+            nodes=len(compression.nodes.claims), error=float(compressed - exact)
         ),
         "seconds": tally.seconds + perf_counter() - started,
         "findings": findings,

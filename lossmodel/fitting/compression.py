@@ -88,5 +88,5 @@ def exact_log_likelihood(tally: Tally, severity: Severity) -> Floats:
     for name, part in tally.sums._asdict().items():
         for piece in _chunks(part):
             nodes = tally.nodes(Sums(none, none, none)._replace(**{name: piece}))
-            total += severity.terms(nodes.points) @ nodes.count
+            total += severity.terms(nodes.points) @ nodes.claims
     return total + np.log(severity.mass_weights) @ tally.masses.counts

@@ -29,7 +29,9 @@ class Evidence:
     @cached_property
     def fingerprint(self) -> str:
         """Changes whenever anything that a fit reads does."""
-        digest = hashlib.sha256(repr((self.claims, self.tally.floor, self.tally.ceiling.stiffness)).encode())
+        digest = hashlib.sha256(
+            repr((self.claims, self.tally.floor, self.tally.signed, self.tally.ceiling.stiffness)).encode()
+        )
         counted = [self.tally.masses, *self.tally.sums, *(layer.entries for layer in self.top_layers)]
         arrays = [part for one in counted for part in (one.values, one.counts)]
         for array in (*arrays, *vars(self.sheet).values(), self.tally.ceiling.log_density):

@@ -70,7 +70,7 @@ class Counted:
 
 
 def _gauss_rules(values: Floats, counts: Floats, sizes: Ints, on_logs: bool) -> tuple[Floats, Floats]:
-    """Nodes and weights (bins, ORDER): Lanczos steps give each bin's Jacobi matrix, as in Golub and Welsch."""
+    """Nodes and weights (bins, ORDER): Lanczos steps give each bin's Jacobi matrix (Golub and Welsch)."""
     first = np.cumsum(sizes) - sizes
     last = first + sizes - 1
     line = np.log(values) if on_logs else values

@@ -82,7 +82,8 @@ class Proposal:
     def refitted(self, rng: np.random.Generator, draws: Floats, clusters: int, masses: int) -> "Proposal":
         """Fit the draws by EM from these clusters, splitting the largest until there are `clusters`.
 
-        The last `masses` coordinates are near normal given the rest, so all clusters share one regression for them.
+        The last `masses` coordinates are near normal given the rest, so all clusters share one regression for
+        them.
         """
         own = self.size - masses
         shares = self.assess(draws)[1]

@@ -17,17 +17,18 @@ from lossmodel.arrays import Floats
 from lossmodel.fitting.compression import Compression
 from lossmodel.fitting.space import Space
 from lossmodel.priors.distributions import Prior
+from lossmodel.priors.observables import Tilt
 from lossmodel.severity import Severity
 
 # PyTensor builds graphs with global state, and a compiled function keeps its arguments in itself.
 _BUILDING = RLock()
 
 
-class LogLikelihood(Op):
-    """The kernel as a function of parameters (components, 3) and weights, collapse penalty included."""
+class KernelTerm(Op):
+    """A function of a severity, as a function of its parameters (components, 3) and weights."""
 
-    def __init__(self, space: Space, compression: Compression) -> None:
-        self.space, self.compression = space, compression
+    def __init__(self, space: Space, term: Callable[[Severity], Floats]) -> None:
+        self.space, self.term = space, term
 
     def make_node(self, *inputs: Any) -> Apply:
         return Apply(self, [pt.as_tensor(value) for value in inputs], [pt.dscalar()])
@@ -36,7 +37,7 @@ class LogLikelihood(Op):
         parameters, weights = (np.array([value], dtype=float) for value in inputs)
         tally = self.space.tally
         severity = Severity(self.space.families, parameters, weights, tally.floor, tally.masses.values)
-        outputs[0][0] = np.array(self.compression.penalised(severity)[0])
+        outputs[0][0] = np.array(self.term(severity)[0])
 
 
 def _variable(name: str, prior: Prior) -> pt.TensorVariable:
@@ -46,7 +47,7 @@ def _variable(name: str, prior: Prior) -> pt.TensorVariable:
     return pm.Mixture(name, np.divide(prior.weights, sum(prior.weights)), experts, default_transform=None)
 
 
-def build_model(space: Space, compression: Compression) -> pm.Model:
+def build_model(space: Space, compression: Compression, tilt: Tilt) -> pm.Model:
     with _BUILDING, pm.Model(model=None) as model:
         parameters = space.layout.origin.tolist()
         for unknown in space.unknowns:
@@ -59,7 +60,10 @@ def build_model(space: Space, compression: Compression) -> pm.Model:
         if masses:
             shares = pm.Dirichlet("masses", np.ones(masses + 1))  # the last is the components' together
             weights = pt.concatenate([weights * shares[-1], shares[:-1]])
-        pm.Potential("likelihood", LogLikelihood(space, compression)(pt.stacklists(parameters), weights))
+        mixture = pt.stacklists(parameters), weights
+        pm.Potential("likelihood", KernelTerm(space, compression.penalised)(*mixture))
+        if tilt.observables:
+            pm.Potential("opinions", KernelTerm(space, tilt)(*mixture))
     return model
 
 
@@ -76,13 +80,14 @@ def _compiled(inputs: list[pt.TensorVariable], density: pt.TensorVariable) -> Ca
 
 
 @cache
-def _log_density(distribution: Op, arguments: int) -> Callable[..., Floats]:
+def _log_density(distribution: RandomVariable, arguments: int) -> Callable[..., Floats]:
     """PyMC's log density for (draws, variables), summed over the variables.
 
     Its arguments are inputs, so it is compiled once for each kind of distribution and not for each model.
     """
     value, given = pt.dmatrix("value"), [pt.dvector(f"argument_{i}") for i in range(arguments)]
-    return _compiled([value, *given], pm.logp(distribution(*given), value))
+    _, variable = distribution(*given, rng=pt.random.shared_rng(seed=0), return_next_rng=True)
+    return _compiled([value, *given], pm.logp(variable, value))
 
 
 class LogPrior:

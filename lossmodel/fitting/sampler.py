@@ -18,10 +18,13 @@ from lossmodel.fitting.pymc_model import LogPrior
 from lossmodel.fitting.search import RUNS, Peak, Search, highest
 from lossmodel.fitting.space import Space
 from lossmodel.kernels.polish import Pull
+from lossmodel.priors.observables import Tilt
 
 # Sweeps between kept draws, round by round. The end of this list is the bound on the work.
 THINNING = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96)
 WANTED_ESS = 1500
+HARD = 12  # from this thinning on, each further round is dear, and sampling settles for less
+HARD_ESS = 800
 STRIDES = np.array([0.7, 0.4, 0.15])
 MOST_CLUSTERS = 32
 PROBES = 16
@@ -38,9 +41,15 @@ class Sample:
 
 class Sampler:
     def __init__(
-        self, space: Space, compression: Compression, log_prior: LogPrior, rng: np.random.Generator
+        self,
+        space: Space,
+        compression: Compression,
+        log_prior: LogPrior,
+        tilt: Tilt,
+        rng: np.random.Generator,
     ) -> None:
         self.space, self.compression, self.log_prior, self.rng = space, compression, log_prior, rng
+        self.tilt = tilt
         low, centre, high = space.prior_range()
         self.search = Search(space, compression, Pull(centre.copy(), 4 / (high - low) ** 2, 1.0))
 
@@ -53,10 +62,12 @@ class Sampler:
             variables = self.space.variables(severity)
             prior = self.log_prior(variables) + self.space.log_jacobian(positions[allowed], variables)
             result[allowed] = prior + self.compression.penalised(severity)
+            if self.tilt.observables and len(possible := np.flatnonzero(np.isfinite(result[allowed]))):
+                result[np.flatnonzero(allowed)[possible]] += self.tilt(severity.take(possible))
         return result
 
     def _laplace(self, peaks: list[Peak]) -> Proposal:
-        """A cluster on each peak, shaped by its curvature. Weights are flattened so that each gets explored."""
+        """A cluster on each peak, shaped by its curvature. Flattened weights get each explored."""
         covariances, heights = [], []
         for peak in peaks:
             steps = 1e-4 * np.eye(self.space.size)
@@ -78,7 +89,9 @@ class Sampler:
     def _round(
         self, proposal: Proposal, positions: Floats, fresh_share: float, thinning: int
     ) -> tuple[Floats, Floats, float]:
-        """Draws (chains, KEPT, size), their log posterior, and the share of fresh proposals that were accepted."""
+        """Draws (chains, KEPT, size), their log posterior, and the share of fresh proposals that were
+        accepted.
+        """
         rng, positions = self.rng, positions.copy()
         posterior, (density, shares, distances) = self.log_posterior(positions), proposal.assess(positions)
         draws, values = np.empty((CHAINS, KEPT, self.space.size)), np.empty((CHAINS, KEPT))
@@ -104,19 +117,20 @@ class Sampler:
                 (distances, new_distances),
             ):
                 np.copyto(old, new, where=accept)
-            tried, taken = tried + fresh.sum(), taken + (fresh & accept).sum()
+            tried, taken = tried + int(fresh.sum()), taken + int((fresh & accept).sum())
             if sweep >= 0 and (sweep + 1) % thinning == 0:
                 draws[:, sweep // thinning], values[:, sweep // thinning] = positions, posterior
         return draws, values, taken / max(tried, 1)
 
-    def _judge(self, positions: Floats, last: bool) -> tuple[Precision, bool]:
+    def _judge(self, positions: Floats, thinning: int) -> tuple[Precision, bool]:
         """The worst precision among the fixed figures, and whether it is enough to stop."""
         severity, tally = self.space.severity(positions), self.space.tally
         found = convergence.worst(convergence.tail_probabilities(severity, tally))
-        if last or (found.passes and found.ess >= WANTED_ESS):
+        wanted = WANTED_ESS if thinning < HARD else HARD_ESS
+        if thinning == THINNING[-1] or (found.passes and found.ess >= wanted):
             money = convergence.worst(convergence.money_figures(severity, tally))
             found = Precision(max(found.r_hat, money.r_hat), min(found.ess, money.ess), np.nan)
-        return found, found.passes and found.ess >= WANTED_ESS
+        return found, found.passes and found.ess >= wanted
 
     def run(self) -> Sample | None:
         """None if no start reached a finite posterior."""
@@ -139,7 +153,10 @@ class Sampler:
             refined = self.compression.refine(
                 self.space.severity(positions[:: len(positions) // PROBES]), slack=2
             )
-            precision, enough = self._judge(positions, last=thinning == THINNING[-1])
+            precision, enough = self._judge(positions, thinning)
+            # Chains that stand still agree perfectly, and prove nothing.
+            if not np.isfinite(values).all() or (np.ptp(values, axis=1) == 0).mean() > 0.25:
+                precision, enough = Precision(np.inf, 0.0, np.nan), False
             if enough and not refined:
                 break
             fitted, clusters = proposal, min(MOST_CLUSTERS, len(fitted) + 4)

@@ -14,13 +14,13 @@ from lossmodel.kernels.mixture import Points
 from lossmodel.severity import Severity
 
 STRATA = 600
-DRAWS = 1024
+DRAWS = 2048
 SMOOTHED_ABOVE = 0.1  # variance of a claim's log-likelihood; below it plain importance weights are sound
 
 
 @dataclass(frozen=True)
 class Scoresheet:
-    """The middle claim of each stratum by size. Strata narrow to single claims at both ends, most at the top."""
+    """The middle claim of each stratum by size. Strata narrow to single claims at both ends."""
 
     loss: Floats
     censored: Flags
@@ -55,7 +55,7 @@ class Scoresheet:
         )
 
     def log_likelihoods(self, severity: Severity) -> Floats:
-        """(draws, claims): log f(x) - log S(d), with log S(u) if censored and the log weight on a point mass."""
+        """(draws, claims): log f(x) - log S(d), with log S(u) if censored and log weight on a mass."""
         on_mass = np.isin(self.loss, severity.masses) & ~self.censored
         exact = ~on_mass & ~self.censored
         cuts, place = np.unique(np.concatenate([self.entry, self.loss[self.censored]]), return_inverse=True)

@@ -7,6 +7,7 @@ import numpy as np
 from lossmodel.arrays import Floats
 from lossmodel.fitting.compression import Compression
 from lossmodel.fitting.space import Space
+from lossmodel.fitting.starts import fresh_starts, varied_starts
 from lossmodel.kernels.em import run_em
 from lossmodel.kernels.likelihood import Work
 from lossmodel.kernels.polish import Pull, polish
@@ -53,16 +54,18 @@ class Search:
         After the first wave of starts, most change one component of a peak that the run has found.
         """
         components = len(self.space.families)
+        count = min(3 * components, 16)
         runs: list[list[Peak]] = [[] for _ in range(RUNS)]
         for wave in range(1, MOST_WAVES + 1):
             for run, found in enumerate(runs):
-                parameters, shares = self._fresh(rng, min(3 * components, 16))
                 if found and components > 1 and wave % 4:
-                    parameters, shares = self._varied(rng, found, parameters, shares)
-                runs[run] = found + [self.climb(start) for start in self.space.positions(parameters, shares)]
+                    starts = varied_starts(self.space, rng, [peak.position for peak in found], count)
+                else:
+                    starts = fresh_starts(self.space, rng, count)
+                runs[run] = found + [self.climb(start) for start in starts]
             runs = self.checked(runs)
             tops = [found[0].value if found else -np.inf for found in runs]
-            if wave >= min(2 * components - 2, 8) and min(tops) > max(tops) - AGREEMENT:
+            if wave >= min(3 * components - 3, 10) and min(tops) > max(tops) - AGREEMENT:
                 break
         return runs
 
@@ -77,33 +80,6 @@ class Search:
             runs = [
                 [self.climb(peak.position, 0, tolerance) for peak in highest(found, np.inf)] for found in runs
             ]
-
-    def _fresh(self, rng: np.random.Generator, starts: int) -> tuple[Floats, Floats]:
-        """Each component covers a random range of the claims: side by side, or in every other start, anywhere."""
-        tally, shape = self.space.tally, (starts, len(self.space.families))
-        cuts = np.sort(rng.beta(1.0, 0.7, (starts, shape[1] + 1)), axis=1)
-        cuts[:, 0], cuts[:, -1] = 0, 1
-        order = rng.random(shape).argsort(axis=1)
-        low, high = np.take_along_axis(cuts[:, :-1], order, 1), np.take_along_axis(cuts[:, 1:], order, 1)
-        middle, half = rng.beta(0.7, 0.7, shape), np.exp(rng.uniform(np.log(0.01), np.log(0.7), shape))
-        low[1::2], high[1::2] = np.maximum(middle - half, 0)[1::2], np.minimum(middle + half, 1)[1::2]
-        left, centre, right = (tally.quantile(low + share * (high - low)) for share in (0.1, 0.5, 0.9))
-        spread = np.maximum((right - left) / 2, 0.6 * np.exp(-tally.ceiling.at(centre)))
-        parameters = np.ones((*shape, 3))
-        for k, family in enumerate(self.space.families):
-            for p, values in enumerate(family.start(centre[:, k], spread[:, k])):
-                parameters[:, k, p] = values
-        return parameters, high - low + 1e-3
-
-    def _varied(
-        self, rng: np.random.Generator, peaks: list[Peak], fresh: Floats, fresh_shares: Floats
-    ) -> tuple[Floats, Floats]:
-        starts, components = fresh_shares.shape
-        parents = np.minimum(rng.geometric(0.6, starts), len(peaks)) - 1
-        known = self.space.severity(np.array([peaks[parent].position for parent in parents]))
-        changed = np.arange(components) == rng.integers(components, size=(starts, 1))
-        shares = np.where(changed, 0.3 * fresh_shares, known.weights[:, :components] + 1e-3)
-        return np.where(changed[:, :, None], fresh, known.parameters), shares
 
 
 def highest(peaks: list[Peak], within: float = WITHIN, most: int = MOST_PEAKS) -> list[Peak]:

@@ -2,13 +2,19 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from lossmodel.findings import Finding
 from lossmodel.fitting.fit import Fit
 from lossmodel.fitting.scoring import Scoresheet
+from lossmodel.priors.wording import amount
 from lossmodel.results import Comparison, FitResult
 
 TIE_ERRORS = 2.0
-TIE_FLOOR = 2.0  # near-identical models have a standard error too small to mean anything
+RULED_OUT = 3.0  # standard errors
+# In score. Near-identical models have a standard error too small to mean anything, while a model that
+# predicts the claims e^5 times worse is no tie, however noisy the difference.
+TIE_RANGE = (2.0, 5.0)
 
 
 def eligible(candidates: list[FitResult]) -> list[FitResult]:
@@ -33,11 +39,22 @@ def compare(fits: list[Fit], sheet: Scoresheet) -> list[Fit]:
         behind = top.score - fit.facts.score
         error = sheet.paired_error(best.arrays["pointwise"], fit.arrays["pointwise"])
         comparison = Comparison(
-            behind=behind, standard_error=error, tied=behind <= max(TIE_ERRORS * error, TIE_FLOOR)
+            behind=behind, standard_error=error, tied=behind <= np.clip(TIE_ERRORS * error, *TIE_RANGE)
         )
         return replace(fit, facts=fit.facts.model_copy(update={"comparison": comparison}))
 
     return [compared(fit) for fit in fits]
+
+
+def rivals(fits: list[FitResult], selected: str | None) -> list[FitResult]:
+    """The candidates that fit: the eligible ones that the score does not rule out, and the selected one."""
+    plausible = [
+        fit
+        for fit in eligible(fits)
+        if (gap := fit.comparison)
+        and (gap.tied or (gap.behind or 0) <= RULED_OUT * (gap.standard_error or 0))
+    ]
+    return [fit for fit in fits if fit in plausible or (fit.model, fit.method) == (selected, "bayes")]
 
 
 def select(fits: list[FitResult], pinned: str | None) -> tuple[str | None, list[Finding]]:
@@ -61,12 +78,14 @@ def select(fits: list[FitResult], pinned: str | None) -> tuple[str | None, list[
     if chosen.fits_tail:
         return chosen.model, []
     test = min(chosen.tail_tests, key=lambda test: test.p_value)
-    what = "claims above" if test.exhaustion is None else f"in the layer up to {test.exhaustion:,.6g} from"
+    what = "claims above" if test.exhaustion is None else f"in the layer up to {amount(test.exhaustion)} from"
+    verdict = "The pinned model does not fit" if pinned else "No candidate fits"
     finding = Finding(
         code="tail_misfit",
         level="warning",
-        message=f"{'The pinned model does not fit' if pinned else 'No candidate fits'} the tail. {chosen.model} expects "
-        f"{test.expected or 0:,.3g} {what} {test.attachment:,.6g}, against an actual {test.actual:,.3g}.",
-        remedy="Do not price high layers from it. Fit the large claims apart with a threshold, or add a model with another tail.",
+        message=f"{verdict} the tail. {chosen.model} expects {amount(test.expected or 0)} {what} "
+        f"{amount(test.attachment)}, against an actual {amount(test.actual)}.",
+        remedy="Do not price high layers from it. Fit the large claims apart with a threshold, "
+        "or add a model with another tail.",
     )
     return chosen.model, [finding]

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 from scipy.special import logit
 
-from lossmodel.arrays import Flags, Floats
+from lossmodel.arrays import Flags, Floats, Ints
 from lossmodel.config.models import Model, domain_of
 from lossmodel.families import FAMILIES
 from lossmodel.fitting.tally import Tally
@@ -62,9 +63,8 @@ class Space:
 
     def _exchangeable(self) -> list[list[int]]:
         """Groups of components that nothing but the data tells apart."""
-        described = list(
-            zip(self.model.components, self.model.weights or [None] * len(self.families), strict=True)
-        )
+        weights: list = self.model.weights or [None] * len(self.families)
+        described = list(zip(self.model.components, weights, strict=True))
         groups: dict[int, list[int]] = {}
         for k, description in enumerate(described):
             if self._free[k].any():
@@ -92,15 +92,22 @@ class Space:
                 [spread > 0, spread < 0], [np.arcsinh((values - origin) / spread), logit(within)], positive
             )
 
-    def positions(self, parameters: Floats, shares: Floats) -> Floats:
-        """From parameters and the components' shares. Each point mass gets its share of the claims."""
+    def _with_shares(self, coordinates: Floats, shares: Floats) -> Floats:
+        """Whole positions, in which each point mass has its share of the claims."""
+        ratios = [np.log(shares[:, :-1] / shares[:, -1:])] if self.model.weights is None else []
+        on_masses = np.log(self.tally.masses.counts / self.tally.fine.exact.counts.sum())
+        return np.hstack([coordinates, *ratios, np.tile(on_masses, (len(shares), 1))])
+
+    def starts(self, parameters: Floats, shares: Floats) -> Floats:
         start = self.coordinates(self.unknown_values(parameters))
         # A start outside a bounded parameter's range would sit where its slope vanishes.
-        parts = [np.where(self.layout.spread[self._free] < 0, np.clip(start, -2, 2), start)]
-        if self.model.weights is None:
-            parts.append(np.log(shares[:, :-1] / shares[:, -1:]))
-        on_masses = np.log(self.tally.masses.counts / self.tally.fine.exact.counts.sum())
-        return np.hstack([*parts, np.tile(on_masses, (len(shares), 1))])
+        return self._with_shares(
+            np.where(self.layout.spread[self._free] < 0, np.clip(start, -2, 2), start), shares
+        )
+
+    def prior_draws(self, rng: np.random.Generator, count: int) -> Floats:
+        values = np.array([unknown.prior.draw(rng, count) for unknown in self.unknowns]).reshape(-1, count).T
+        return self._with_shares(self.coordinates(values), rng.dirichlet(np.ones(len(self.families)), count))
 
     def log_jacobian(self, positions: Floats, variables: dict[str, Floats]) -> Floats:
         """log |d(values, shares, masses) / d(position)|, up to a constant."""
@@ -124,7 +131,7 @@ class Space:
         return found
 
     def prior_range(self) -> Floats:
-        """(3, unknowns): each prior's median, between the points one sd below and above it, as coordinates."""
+        """(3, unknowns): each prior's median, with the points one sd to each side, as coordinates."""
         quantiles = np.array([unknown.prior.quantile([0.159, 0.5, 0.841]) for unknown in self.unknowns])
         return np.clip(self.coordinates(quantiles.reshape(-1, 3).T), -50, 50)
 
@@ -152,6 +159,20 @@ class Space:
         order = np.arange(len(self.families))
         for group in self._twins:
             order[group] = np.array(group)[np.argsort(self._ranking(position[None], group)[0])]
+        return self._reordered(position, order)
+
+    def matched_to_priors(self, position: Floats) -> Floats:
+        """The same mixture, with components that differ only in their priors labelled as those suggest."""
+        layout, parameters = self.layout, self.severity(position).parameters[0]
+        misfit = np.zeros((len(self.families),) * 2)  # of each place to each component
+        for one in self.unknowns:
+            misfit[one.component] -= np.maximum(one.prior.log_density(parameters[:, one.place]), -1e6)
+        known = layout.known_weights if len(layout.known_weights) else np.zeros(len(misfit))
+        kinds = np.column_stack([layout.codes, known, self._free, layout.origin, layout.spread])
+        misfit[(kinds[:, None] != kinds).any(axis=2)] = np.inf
+        return self.relabelled(self._reordered(position, linear_sum_assignment(misfit)[1]))
+
+    def _reordered(self, position: Floats, order: Ints) -> Floats:
         result, first = position.copy(), len(self.unknowns)
         result[:first] = position[self.layout.slot[order][self._free]]
         if self.model.weights is None:

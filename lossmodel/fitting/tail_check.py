@@ -14,15 +14,15 @@ from lossmodel.results import TailTest
 from lossmodel.severity import Severity
 
 RANKS = (50, 20, 5, 1)  # layers attach at these largest uncensored claims
-LEVEL = 0.01  # on each side
-DRAWS = 256
+LEVEL = 0.005  # on each side
+DRAWS = 512  # for amounts; counts are cheap enough for all
 STEPS = 16  # across a layer
 FFT_SIZE = 2048
 
 
 @dataclass(frozen=True)
 class TopLayer:
-    """A count above `attachment`, or with `exhaustion` an amount, among the claims that could show all of it."""
+    """A count above `attachment`, or an amount up to `exhaustion`, among claims that could show all of it."""
 
     attachment: float
     exhaustion: float | None
@@ -62,12 +62,18 @@ def _count_chances(expected: Floats, actual: float, claims: float) -> tuple[floa
 
 
 def _amount_chances(reaching: Floats, actual: float) -> tuple[float, float]:
-    """The same for a compound Poisson total, in steps. `reaching` (draws, steps) is the mean count to reach each."""
+    """The same for a compound Poisson total, in steps.
+
+    `reaching` (draws, steps) is the mean number of claims that reach each step.
+    """
     rates = np.zeros((len(reaching), STEPS + 1))
     rates[:, 1:] = -np.diff(reaching, append=0.0)
-    transform = np.exp(np.fft.rfft(rates, FFT_SIZE) - reaching[:, :1]).mean(axis=0)
-    below = np.fft.irfft(transform).cumsum()
-    return below[min(int(np.ceil(actual)), FFT_SIZE - 1)], 1 - below[int(actual) - 1] if actual >= 1 else 1.0
+    mean, variance = rates @ np.arange(STEPS + 1), rates @ np.arange(STEPS + 1) ** 2
+    if max(actual, np.median(mean)) > FFT_SIZE / 2:  # so many claims that the total is near normal
+        chance = float(special.ndtr((actual - mean) / np.sqrt(variance)).mean())
+        return chance, 1 - chance
+    below = np.fft.irfft(np.exp(np.fft.rfft(rates, FFT_SIZE) - reaching[:, :1]).mean(axis=0)).cumsum()
+    return below[int(np.ceil(actual))], 1 - below[int(actual) - 1] if actual >= 1 else 1.0
 
 
 def top_layers(claims: Claims, masses: Floats) -> list[TopLayer]:
@@ -96,4 +102,4 @@ def top_layers(claims: Claims, masses: Floats) -> list[TopLayer]:
 
 def check_tail(layers: list[TopLayer], severity: Severity) -> list[TailTest]:
     few = severity.thinned(DRAWS)
-    return [layer.test(few) for layer in layers]
+    return [layer.test(severity if layer.exhaustion is None else few) for layer in layers]

@@ -33,6 +33,7 @@ class Sums(NamedTuple):
 @dataclass(frozen=True)
 class Tally:
     floor: float
+    signed: bool
     masses: Counted
     sums: Sums
     fine: Sums  # so finely compressed that it stands in for the claims while a fit is checked
@@ -50,8 +51,10 @@ class Tally:
         exact = Counted(np.delete(uncensored.values, heaps), np.delete(uncensored.counts, heaps))
         if exact.counts.sum() < LEAST_CLAIMS or len(exact) < LEAST_AMOUNTS:
             raise TooFewClaims(
-                f"A mixture needs at least {LEAST_CLAIMS} claims of {LEAST_AMOUNTS} different amounts, besides "
-                f"censored claims and point masses. This segment has {exact.counts.sum():,.0f} of {len(exact):,}."
+                f"A mixture needs at least {LEAST_CLAIMS} claims of {LEAST_AMOUNTS} different "
+                "amounts, besides "
+                f"censored claims and point masses. This segment has {exact.counts.sum():,.0f} of "
+                f"{len(exact):,}."
             )
         above_floor = claims.truncation > claims.floor
         if claims.floor in masses.values:
@@ -63,7 +66,9 @@ class Tally:
         ladder = exact.quantile(np.linspace(0, 1, 1001))
         spread = float(ladder[750] - ladder[250]) or float(np.ptp(exact.values))
         ceiling = Ceiling.over(exact, spread, claims.signed)
-        return cls(claims.floor, masses, sums, fine, ladder, spread, ceiling, perf_counter() - started)
+        return cls(
+            claims.floor, claims.signed, masses, sums, fine, ladder, spread, ceiling, perf_counter() - started
+        )
 
     @property
     def median(self) -> float:

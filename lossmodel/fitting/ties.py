@@ -19,7 +19,9 @@ KNOTS = 4000
 
 
 def point_masses(exact: Counted) -> Ints:
-    """The places of ties with at least 10 and at least sqrt(n) / 2 claims that stand out from their neighbours."""
+    """The places of ties with at least 10 and at least sqrt(n) / 2 claims that stand out from their
+    neighbours.
+    """
     large = np.flatnonzero(exact.counts >= max(LEAST_MASS, np.sqrt(exact.counts.sum()) / 2))
     if len(exact) < 2 or not len(large):
         return np.empty(0, dtype=np.int64)

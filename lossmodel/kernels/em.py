@@ -46,7 +46,7 @@ def objective(position: Floats, layout: Layout, nodes: Nodes, work: Work) -> flo
 
 @part
 def component_objective(
-    position: Floats, layout: Layout, k: int, nodes: Nodes, work: Work, unseen: bool
+    position: Floats, layout: Layout, k: int, nodes: Nodes, work: Work, unseen: np.bool_
 ) -> float:
     """Component k's terms weighted by `work.shares[k]`. With `unseen`, truncation terms are log F(d)."""
     terms = work.terms[k]
@@ -56,13 +56,13 @@ def component_objective(
     for j in range(len(terms)):
         if work.shares[k, j] != 0:
             total += work.shares[k, j] * (
-                math.log(-math.expm1(terms[j])) if unseen and nodes.count[j] < 0 else terms[j]
+                math.log(-math.expm1(terms[j])) if unseen and nodes.claims[j] < 0 else terms[j]
             )
     return total
 
 
 @part
-def expect(nodes: Nodes, work: Work, counts: Floats, unseen: bool) -> None:
+def expect(nodes: Nodes, work: Work, counts: Floats, unseen: np.bool_) -> None:
     """E-step: turn `work.shares` into expected claims at each node, and total them in `counts`.
 
     Without `unseen`, truncation nodes keep their negative counts, which gives the likelihood's gradient.
@@ -70,14 +70,15 @@ def expect(nodes: Nodes, work: Work, counts: Floats, unseen: bool) -> None:
     components, exact = len(work.parameters), len(nodes.points.x)
     for k in range(len(counts)):
         counts[k] = 0.0 if k < components else nodes.mass_count[k - components]
-    for j in range(len(nodes.count)):
-        below = unseen and nodes.count[j] < 0
-        per_weight = nodes.count[j] * math.exp(-work.mixed[j]) if j >= exact else 0.0
+    for j in range(len(nodes.claims)):
+        below = unseen and nodes.claims[j] < 0
+        per_weight = nodes.claims[j] * math.exp(-work.mixed[j]) if j >= exact else 0.0
         for k in range(components):
             if below:
-                work.shares[k, j] = per_weight * work.weights[k] * min(math.expm1(work.terms[k, j]), 0.0)
+                hidden = -math.expm1(work.terms[k, j])  # F(d), whose log is mere rounding when it is tiny
+                work.shares[k, j] = -per_weight * work.weights[k] * hidden if hidden > 1e-10 else 0.0
             else:
-                work.shares[k, j] *= nodes.count[j]
+                work.shares[k, j] *= nodes.claims[j]
             counts[k] += work.shares[k, j]
         if j >= exact:
             for m in range(components, len(counts)):
@@ -113,6 +114,7 @@ def _maximise_component(
 ) -> None:
     """M-step: one damped Newton step on the component's weighted likelihood, kept only if it gains."""
     system, solution, ahead, start = space[0], space[1], space[2, 0], space[2, 1]
+    # A literal True would make numba compile a second copy of what it is passed to.
     first, size, unseen = len(position), 0, np.bool_(True)
     for p in range(3):
         if layout.slot[k, p] >= 0:

@@ -21,7 +21,7 @@ class Nodes(NamedTuple):
     """Claims as weighted points."""
 
     points: Points
-    count: Floats  # one for each x, then for each cut: positive if censored, negative if truncated
+    claims: Floats  # one for each x, then for each cut: positive if censored, negative if truncated
     mass_count: Floats
     log_ceiling: Floats  # at each x, the log density above which a component counts as collapsing
     stiffness: float
@@ -51,7 +51,7 @@ class Work(NamedTuple):
 
     @staticmethod
     def of(components: int, nodes: Nodes) -> "Work":
-        size = (components, len(nodes.count))
+        size = (components, len(nodes.claims))
         weights = np.empty(components + len(nodes.mass_count))
         return Work(np.empty((components, 3)), weights, np.empty(size), np.empty(size), np.empty(size[1]))
 
@@ -92,10 +92,10 @@ def place(position: Floats, layout: Layout, parameters: Floats, weights: Floats)
 @part
 def collapse_penalty(terms: Floats, nodes: Nodes) -> float:
     """Zero until a component's density passes the ceiling, then steeper than any tie can repay."""
-    excess = 0.0
+    total = 0.0
     for i in range(len(nodes.log_ceiling)):
-        excess = max(excess, terms[i] - nodes.log_ceiling[i])
-    return nodes.stiffness * excess * excess
+        total += max(terms[i] - nodes.log_ceiling[i], 0.0) ** 2
+    return nodes.stiffness * total
 
 
 @part
@@ -105,8 +105,8 @@ def log_likelihood(
     """The log-likelihood, which is -inf where it cannot be computed, and the collapse penalty."""
     mixture_terms(codes, parameters, weights, nodes.points, work.terms, work.shares, work.mixed)
     total = penalty = 0.0
-    for j in range(len(nodes.count)):
-        total += nodes.count[j] * work.mixed[j]
+    for j in range(len(nodes.claims)):
+        total += nodes.claims[j] * work.mixed[j]
     for m in range(len(nodes.mass_count)):
         total += nodes.mass_count[m] * math.log(weights[len(codes) + m])
     if not math.isfinite(total):

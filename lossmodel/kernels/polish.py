@@ -76,14 +76,14 @@ def _dot(left: Floats, right: Floats) -> float:
 def polish(
     position: Floats, layout: Layout, nodes: Nodes, pull: Pull, work: Work, steps: int, tolerance: float
 ) -> tuple[float, Floats, bool]:
-    """Move `position` uphill by BFGS. Returns the value, the gradient, and whether the climb ended by itself."""
+    """Move `position` uphill by BFGS. Returns the value, its gradient, and whether the climb settled."""
     size = len(position)
     counts, inverse = np.empty(len(work.weights)), np.empty((size, size))
     slope, old_slope, direction = np.empty(size), np.empty(size), np.empty(size)
     trial, bent = np.empty(size), np.empty(size)
     claims = 1.0
     for i in range(len(nodes.points.x)):
-        claims += nodes.count[i]
+        claims += nodes.claims[i]
     value = _pulled(position, layout, nodes, pull, work)
     _slope(position, layout, nodes, pull, work, counts, slope)
     if not math.isfinite(value):

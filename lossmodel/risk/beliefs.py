@@ -107,8 +107,7 @@ class Exact:
     @classmethod
     def of_rows(cls, values: Floats) -> Self:
         """From a figure on the two-way grid, which rises along each row."""
-        if not np.isfinite(values).all():
-            values = np.clip(values, -1e300, 1e300)
+        values = np.clip(np.nan_to_num(values, nan=np.inf), -1e200, 1e200)  # overflow, far out in the grid
         unit = float(np.abs(values[len(values) // 2]).max()) * 1e-3 or 1.0
         fine = np.linspace(COLUMN_SCORES[0], COLUMN_SCORES[-1], 1025)
         rows = np.maximum.accumulate(

@@ -44,8 +44,7 @@ def with_estimates(fit: Fit, figures: Figures) -> FitResult:
     risks: dict[Key, Floats] = {}
     at_best, predictive, p_infinite = _parameters(fit, plug_in=True), {}, 0.0
     if severity is not None and fit.plug_in is not None:
-        best = figures.of(fit.plug_in)
-        risks, at_best = best if severity is fit.plug_in else figures.of(severity), at_best | best
+        risks, at_best = figures.of(severity), at_best | figures.of(fit.plug_in)
         if facts.method == "em":
             p_infinite = float(not fit.plug_in.has_mean()[0])
         else:
@@ -64,7 +63,7 @@ def with_estimates(fit: Fit, figures: Figures) -> FitResult:
                 "plug_in": plug_in[key],
                 "predictive": predictive.get(key),
             }
-        elif len(values) > 1:
+        else:
             fields |= {name: belief.quantile(INTERVAL[name]) for name in ("low", "high")}
         if facts.method == "bayes":
             found = precision(values)

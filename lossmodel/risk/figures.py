@@ -38,7 +38,8 @@ class Figures:
         finding = Finding(
             code="below_floor",
             level="warning",
-            message=f"Not given: {', '.join(refused)}. No loss below {floor:,.10g} was seen, so nothing is known there.",
+            message=f"Not given: {', '.join(refused)}. No loss below {floor:,.10g} was seen, so nothing "
+            "is known there.",
             remedy="Ask for amounts at or above the floor, or supply the smaller claims.",
         )
         figures = cls(

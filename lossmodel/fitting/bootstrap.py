@@ -1,0 +1,61 @@
+"""The weighted-likelihood bootstrap of a maximum-likelihood fit, at a cost that does not grow with the book.
+
+Each stratum of the scoresheet gets the Gamma weight that its claims' exponential weights add up to. Every sum
+of the likelihood takes these weights by rank, so that a claim's loss and its deductible are reweighted
+together.
+"""
+
+import numpy as np
+
+from lossmodel.arrays import Flags, Floats
+from lossmodel.fitting.compression import Compression
+from lossmodel.fitting.gauss import Counted
+from lossmodel.fitting.scoring import Scoresheet
+from lossmodel.fitting.space import Space
+from lossmodel.kernels.em import run_em
+from lossmodel.kernels.likelihood import Nodes, Work
+from lossmodel.kernels.polish import Pull, polish
+
+REPLICATES = 200
+
+
+def _reweighted(part: Counted, sheet: Scoresheet, drawn: Floats, members: Flags, values: Floats) -> Floats:
+    """(replicates, nodes): the part's counts, each node taking the weights of the ranks that it holds."""
+    if not members.any():
+        return np.tile(part.counts, (len(drawn), 1))
+    order = np.flatnonzero(members)[np.argsort(values[members], kind="stable")]
+    ranks = np.cumsum(np.append(0, sheet.weight[order])) * part.counts.sum() / sheet.weight[order].sum()
+    totals = np.cumsum(
+        np.insert(drawn[:, order] / sheet.weight[order] * np.diff(ranks), 0, 0, axis=1), axis=1
+    )
+    return np.diff([np.interp(np.cumsum(np.append(0, part.counts)), ranks, total) for total in totals])
+
+
+def bootstrap(
+    space: Space, compression: Compression, sheet: Scoresheet, best: Floats, rng: np.random.Generator
+) -> tuple[Floats, float]:
+    """The refitted positions, and the optimism: how far the log-likelihood flatters the fit out of sample."""
+    nodes, sums, tally = compression.nodes, compression.sums, space.tally
+    drawn = rng.gamma(sheet.weight, size=(REPLICATES, len(sheet.weight)))
+    on_mass = np.isin(sheet.loss, tally.masses.values) & ~sheet.censored
+    truncated = sheet.entry >= tally.sums.truncated.values.min(initial=np.inf)
+    counts = np.hstack(
+        [
+            _reweighted(sums.exact, sheet, drawn, ~on_mass & ~sheet.censored, sheet.loss),
+            _reweighted(sums.censored, sheet, drawn, sheet.censored, sheet.loss),
+            -_reweighted(sums.truncated, sheet, drawn, truncated, sheet.entry),
+        ]
+    )
+    mass_counts = _reweighted(tally.masses, sheet, drawn, on_mass, sheet.loss)
+    work, flat = Work.of(len(space.families), nodes), np.zeros(len(space.unknowns))
+
+    def height(position: Floats, on: Nodes) -> float:
+        return run_em(position, space.layout, on, work, 0, 0.0)
+
+    positions, optimism, top = np.tile(best, (REPLICATES, 1)), [], height(best, nodes)
+    for position, count, mass_count in zip(positions, counts, mass_counts, strict=True):
+        resampled = nodes._replace(claims=count, mass_count=mass_count)
+        refitted = polish(position, space.layout, resampled, Pull(flat, flat, 0.0), work, 200, 1e-3)[0]
+        # The gain on the resampled claims plus the loss on the real ones (Konishi and Kitagawa's form).
+        optimism.append(refitted - height(best, resampled) + top - height(position, nodes))
+    return positions, float(np.mean(optimism))

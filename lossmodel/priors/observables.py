@@ -1,0 +1,135 @@
+"""Priors on what an expert can judge, calibrated so that the joint prior reproduces them.
+
+A factor added to the prior multiplies what the parameters' priors already imply. So each factor is the stated
+density times a correction, piecewise linear in the statement's normal score, and the corrections are solved
+for together: the least change to the prior that gives every statement its stated distribution.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import special
+from scipy.optimize import minimize
+
+from lossmodel.arrays import Floats
+from lossmodel.config.models import Model
+from lossmodel.config.statements import OBSERVABLES, Domain, Opinion, View
+from lossmodel.priors.distributions import Prior
+from lossmodel.priors.elicitation import stated_prior
+from lossmodel.quadrature import CHANCES, SCORES
+from lossmodel.severity import Severity
+
+KNOTS = np.linspace(-2.4, 2.4, 7)
+RIDGE = 1e-4  # keeps a correction finite where no prior draw falls
+
+
+@dataclass(frozen=True)
+class Observable:
+    """A figure of the mixture, with all views of it."""
+
+    quantity: str
+    at: float | None
+    views: tuple[View, ...]
+    domain: Domain
+    prior: Prior
+
+    @classmethod
+    def stated(cls, quantity: str, at: float | None, views: Sequence[View], domain: Domain) -> Self:
+        return cls(quantity, at, tuple(views), domain, stated_prior(views, domain))
+
+    def of(self, severity: Severity) -> Floats:
+        if self.at is None:
+            return severity.weights[:, int(self.quantity.split(".")[1])]
+        figure = {
+            "var": severity.var,
+            "share_above": severity.survival,
+            "limited_mean": severity.limited_mean,
+        }
+        return figure[self.quantity](self.at)
+
+    def terms(self, values: Floats) -> tuple[Floats, Floats]:
+        """The stated log density, on the log or log-odds scale, and each knot's share of each value."""
+        stretch = {"real": np.ones_like(values), "positive": values, "share": values * (1 - values)}[
+            self.domain
+        ]
+        density = self.prior.log_density(values) + np.log(stretch)
+        return np.nan_to_num(density, nan=-np.inf, posinf=-np.inf, neginf=-np.inf), _hats(
+            np.nan_to_num(self.prior.score(values))
+        )
+
+
+def _hats(scores: Floats) -> Floats:
+    inside = np.clip(scores, KNOTS[0], KNOTS[-1])
+    return np.maximum(1 - np.abs(inside[:, None] - KNOTS) / (KNOTS[1] - KNOTS[0]), 0)
+
+
+def pooled_opinions(opinions: Sequence[Opinion], signed: bool) -> list[Observable]:
+    pools: dict[tuple[str, float | None], list[Opinion]] = {}
+    for opinion in opinions:
+        pools.setdefault((opinion.quantity, opinion.at), []).append(opinion)
+    return [
+        Observable.stated(
+            quantity,
+            at,
+            views,
+            "real" if signed and quantity in ("var", "limited_mean") else OBSERVABLES[quantity],
+        )
+        for (quantity, at), views in pools.items()
+    ]
+
+
+def observables_of(model: Model, opinions: Sequence[Opinion], signed: bool) -> list[Observable]:
+    """The stated weights, which constrain each other, and the opinions of claim size."""
+    weights = [
+        Observable.stated(f"components.{k}.weight", None, component.priors["weight"].views, "share")
+        for k, component in enumerate(model.components)
+        if "weight" in component.priors
+    ]
+    return weights + [one for one in pooled_opinions(opinions, signed) if one.quantity != "frequency"]
+
+
+@dataclass(frozen=True)
+class Tilt:
+    """The log factor that the observables' priors add."""
+
+    observables: Sequence[Observable] = ()
+    corrections: Floats | None = None  # one for each observable and knot
+
+    def __call__(self, severity: Severity) -> Floats:
+        if self.corrections is None:
+            return np.zeros(len(severity))
+        density, hats = _terms(self.observables, [one.of(severity) for one in self.observables])
+        return density + hats @ self.corrections
+
+    @classmethod
+    def calibrated(
+        cls, observables: Sequence[Observable], values: list[Floats], log_weights: Floats
+    ) -> tuple[Self, Floats]:
+        """The tilt, from each observable's values over weighted prior draws, and those draws' new log
+        weights.
+        """
+        density, hats = _terms(observables, values)
+        base = log_weights + density
+        wanted = np.tile(CHANCES @ _hats(SCORES), len(observables))
+        corrections = np.zeros(len(wanted))
+        if np.isfinite(base.max()):
+            near = base > base.max() - 40
+            near_base, near_hats = base[near], hats[near]
+
+            def dual(corrections: Floats) -> tuple[float, Floats]:
+                logs = near_base + near_hats @ corrections
+                total = special.logsumexp(logs)
+                value = total - corrections @ wanted + 0.5 * RIDGE * corrections @ corrections
+                return value, np.exp(logs - total) @ near_hats - wanted + RIDGE * corrections
+
+            corrections = minimize(dual, corrections, jac=True, method="BFGS").x
+        return cls(observables, corrections), base + hats @ corrections
+
+
+def _terms(observables: Sequence[Observable], values: list[Floats]) -> tuple[Floats, Floats]:
+    densities, hats = zip(
+        *(one.terms(each) for one, each in zip(observables, values, strict=True)), strict=True
+    )
+    return np.sum(densities, axis=0), np.hstack(hats)

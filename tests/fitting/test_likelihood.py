@@ -1,0 +1,121 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from lossmodel.claims import Claims
+from lossmodel.fitting.compression import Compression, exact_log_likelihood
+from lossmodel.fitting.gauss import Counted
+from lossmodel.fitting.scoring import Scoresheet
+from lossmodel.fitting.search import Search
+from lossmodel.fitting.space import Space
+from lossmodel.fitting.tally import Tally
+from lossmodel.kernels.em import run_em
+from lossmodel.kernels.likelihood import Work
+from tests.support import body_and_tail, model_of, scipy_log_likelihood, severity_of
+
+
+def awkward_claims(count=3000, seed=0):
+    """Point masses on the threshold, on a deductible and on a limit, among other deductibles and limits."""
+    rng = np.random.default_rng(seed)
+    loss = np.where(
+        rng.random(count) < 0.2, rng.choice([500.0, 2000, 20_000], count), body_and_tail(rng, count)
+    )
+    deductible = np.where(
+        rng.random(count) < 0.7, rng.choice([0, 500, 2000], count), rng.uniform(0, 9000, count)
+    )
+    limit = rng.choice([20_000, 100_000, np.inf], count)
+    seen = (loss >= 500) & (loss > deductible)
+    return Claims.of(loss[seen], threshold=500, deductible=deductible[seen], limit=limit[seen])
+
+
+MIXTURE = severity_of(
+    ("gamma", 4000, 2), ("student_t", 9000, 30_000, 2.2), ("burr", 5000, 2, 3), ("pareto", 3000, 2.5),
+    weights=[0.5, 0.1, 0.1, 0.1, 0.08, 0.07, 0.05], floor=500.0, masses=[500, 2000, 20_000],
+)  # fmt: skip
+
+
+def test_exact_compressed_and_pointwise_likelihoods_agree_with_scipy():
+    claims = awkward_claims()
+    tally, wanted = Tally.of(claims), scipy_log_likelihood(MIXTURE, claims)
+    assert list(tally.masses.values) == [500, 2000, 20_000]
+    assert exact_log_likelihood(tally, MIXTURE)[0] == pytest.approx(wanted, rel=1e-12)
+    assert Compression(tally, tally.fine).log_likelihood(MIXTURE)[0, 0] == pytest.approx(wanted, abs=1e-3)
+    few = claims.take(np.arange(500))
+    assert Scoresheet.of(few).log_likelihoods(MIXTURE).sum() == pytest.approx(
+        scipy_log_likelihood(MIXTURE, few), rel=1e-12
+    )
+
+
+def test_the_number_of_nodes_does_not_grow_with_the_claims():
+    for count in (3000, 300_000):
+        tally = Tally.of(awkward_claims(count))
+        compression = Compression(tally, tally.fine)
+        compression.refine(MIXTURE)
+        assert len(compression.nodes.claims) < 200
+        assert compression.log_likelihood(MIXTURE)[0, 0] == pytest.approx(
+            exact_log_likelihood(tally, MIXTURE)[0], abs=0.05
+        )
+
+
+def test_compression_refines_itself_around_a_narrow_component():
+    claims = Claims.of(body_and_tail(np.random.default_rng(1), 100_000))
+    tally, narrow = (
+        Tally.of(claims),
+        severity_of(("pareto", 8000, 2), ("gamma", 30_000, 5000), weights=[0.9, 0.1]),
+    )
+    compression, wanted = Compression(tally, tally.fine), scipy_log_likelihood(narrow, claims)
+    assert abs(compression.log_likelihood(narrow)[0, 0] - wanted) > 1
+    assert compression.refine(narrow)
+    assert compression.log_likelihood(narrow)[0, 0] == pytest.approx(wanted, abs=0.05)
+
+
+@settings(derandomize=True, deadline=None, max_examples=80)
+@given(st.lists(st.floats(-50, 50), min_size=1, max_size=300), st.booleans())
+def test_gauss_rules_keep_seven_moments(values, positive):
+    counted = Counted.of(np.exp(np.array(values) / 10) if positive else np.array([-51.0, *values]))
+    rule = counted.compressed(counted.edges(4))
+    line = np.log if positive else lambda x: x / 10
+    assert (rule.counts >= 0).all() and counted.values[0] <= rule.values[0] <= rule.values[
+        -1
+    ] <= counted.values[-1]
+    for power in range(8):
+        assert rule.counts @ line(rule.values) ** power == pytest.approx(
+            counted.counts @ line(counted.values) ** power, rel=1e-8, abs=1e-6
+        )
+
+
+@pytest.mark.parametrize("weights", [None, [0.5, 0.2, 0.3]])
+def test_no_em_step_lowers_the_likelihood_and_em_ends_where_the_gradient_vanishes(weights):
+    tally = Tally.of(awkward_claims())
+    space, compression = (
+        Space(model_of("gamma", "student_t", "lognormal", weights=weights), tally),
+        Compression(tally, tally.fine),
+    )
+    position, work = np.random.default_rng(2).normal(0, 0.5, space.size), Work.of(3, compression.nodes)
+    path = [run_em(position, space.layout, compression.nodes, work, 1, 0.0) for _ in range(300)]
+    assert np.diff(path).min() > -1e-7
+    assert path[-1] > path[0] + 10
+    run_em(position, space.layout, compression.nodes, work, 20_000, 1e-9)
+    assert np.abs(Search(space, compression).gradient(position)).max() < 0.05
+
+
+def test_the_gradient_matches_differences_of_scipys_likelihood():
+    claims = awkward_claims(600)
+    tally = Tally.of(claims)
+    space = Space(model_of("gamma", ("student_t", {"df": {"between": [1, 9], "probability": 1}})), tally)
+    position, steps = np.random.default_rng(3).normal(0, 0.3, space.size), 1e-5 * np.eye(space.size)
+    wanted = [
+        (
+            scipy_log_likelihood(space.severity(position + step), claims)
+            - scipy_log_likelihood(space.severity(position - step), claims)
+        )
+        / 2e-5
+        for step in steps
+    ]
+    assert Search(space, Compression(tally, tally.fine)).gradient(position) == pytest.approx(wanted, abs=0.01)
+
+
+def test_claims_that_their_terms_would_hide_are_refused():
+    with pytest.raises(ValueError, match="above its deductible"):
+        Claims.of([100, 500], deductible=100)
