@@ -76,7 +76,7 @@ def _models(results: Results) -> dict[str, str]:
 
 def _settings(results: Results) -> dict[str, str]:
     def flat(node: Any, path: str) -> dict[str, str]:
-        if isinstance(node, list) and any(isinstance(item, dict) for item in node):
+        if isinstance(node, list) and all(isinstance(item, dict) for item in node):
             node = dict(enumerate(node))
         if not isinstance(node, dict):
             return {path.removeprefix("."): str(node)}

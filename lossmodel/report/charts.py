@@ -77,7 +77,7 @@ def _qq(curves: list[Curve], size: str, log: bool, families: list[str]) -> Plot:
     both = [*claims.x, *claims.y]
     x, y = Axis.over(f"{size}: model", both, log), Axis.over(f"{size}: actual", both, log)
     diagonal = Curve(name="Perfect fit", x=[x.low, x.high], y=[x.low, x.high])
-    caption = "Points above the line are claims larger than the model expects at their rank."
+    caption = "Points above the line are claims larger than the model expects at their rank. Censored claims have no point."
     return Plot("QQ", caption, x, y, [Series(diagonal, "line", "model"), Series(claims, "dots", "claims")])
 
 

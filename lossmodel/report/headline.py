@@ -164,7 +164,7 @@ def interval(reading: Reading) -> str:
 
 
 def extrapolates(shown: list[Line]) -> bool:
-    return any(reading.estimate.extrapolated for line in shown for reading in line.figures.values())
+    return any(reading.extrapolated for line in shown for reading in line.figures.values())
 
 
 def stake(segment: SegmentResult) -> float:

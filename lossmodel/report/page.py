@@ -10,6 +10,7 @@ from lossmodel.report.tables.book import study_table
 from lossmodel.results.methods import StudyResult
 
 MOST_OPEN = 6  # with more segments, the first screen shows the costliest and each section starts folded
+FOLDED = ("Frequency", "Credibility", "Posterior", "Priors", "Baselines", "EM against Bayes", "Convergence")
 
 
 @cache
@@ -39,6 +40,7 @@ def report_page(contents: Contents) -> str:
             # Anchors are numbered, since a segment's name may hold anything.
             anchors={segment.name: f"segment-{n}" for n, segment in enumerate(results.segments, 1)},
             most_open=MOST_OPEN,
+            folded=FOLDED if len(results.segments) > 1 else (),
         )
     )
 

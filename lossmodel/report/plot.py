@@ -21,7 +21,7 @@ def short(number: float) -> str:
     for size, suffix in ((1e12, "tn"), (1e9, "bn"), (1e6, "m"), (1e3, "k"), (1e-4, "")):
         if size <= abs(number) < 1e15:
             return f"{number / max(size, 1):.6g}{suffix}"
-    return f"{number:.4g}".replace("e-0", "e-").replace("e+", "e")
+    return f"{number:.6g}".replace("e-0", "e-").replace("e+", "e")
 
 
 @dataclass(frozen=True)

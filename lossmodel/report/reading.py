@@ -7,11 +7,10 @@ from lossmodel.results import At, Estimate, FitResult, SegmentResult
 
 type Key = tuple[str, At]
 
-_TWO_SIDED = (
-    "mean",
-    "limited_mean",
-    "annual_mean",
-)  # with no floor these take in the lower tail, which may be infinite too
+# With no floor these take in the lower tail, which may be infinite too.
+_TWO_SIDED = ("mean", "limited_mean", "annual_mean")
+# Only these can be infinite for the pooled draws while they are finite for most single draws.
+_NEED_A_MEAN = ("mean", "tvar", "annual_mean", "annual_tvar")
 
 
 @dataclass(frozen=True)
@@ -29,19 +28,22 @@ class Reading:
     def of(
         cls, estimate: Estimate, *, bayesian: bool = True, interval: bool = True, signed: bool = False
     ) -> "Reading":
-        null = Absent.UNDEFINED if signed and estimate.quantity in _TWO_SIDED else Absent.INFINITE
+        two_sided = signed and estimate.quantity in _TWO_SIDED
+        null = Absent.UNDEFINED if two_sided else Absent.INFINITE
+        unbounded = estimate.value is None or two_sided
 
         def read(number: float | None, given: bool) -> Number:
             return number if number is not None else null if given else Absent.NOT_GIVEN
 
+        ranged = interval and (unbounded or estimate.low is not None)
+        pooled = bayesian and not is_parameter(estimate.quantity)
         return cls(
             estimate,
             read(estimate.value, True),
-            read(estimate.low, interval),
-            read(estimate.high, interval),
-            read(estimate.predictive, bayesian and not is_parameter(estimate.quantity)),
-            # A finite median with no plug-in figure beside it is a figure for which none is worked out.
-            read(estimate.plug_in, bayesian and (estimate.value is None or bool(estimate.p_infinite))),
+            read(estimate.low, ranged),
+            read(estimate.high, ranged),
+            read(estimate.predictive, pooled and (unbounded or estimate.quantity in _NEED_A_MEAN)),
+            read(estimate.plug_in, bayesian and (unbounded or bool(estimate.p_infinite))),
         )
 
     @property
@@ -49,8 +51,12 @@ class Reading:
         return self.estimate.quantity, self.estimate.at
 
     @property
+    def extrapolated(self) -> bool:
+        return self.estimate.extrapolated and not isinstance(self.value, Absent)
+
+    @property
     def remarks(self) -> str:
-        flags = {"extrapolated": self.estimate.extrapolated, "not identified": not self.estimate.identified}
+        flags = {"extrapolated": self.extrapolated, "not identified": not self.estimate.identified}
         return ", ".join(remark for remark, applies in flags.items() if applies)
 
 

@@ -30,6 +30,8 @@ class Column:
             return cell
         if self.kind in _FORMATS:
             return format(cell, _FORMATS[self.kind])
+        if isinstance(cell, int) and self.kind == "figure":
+            return f"{cell:,}"
         return {"share": percent, "exact": in_full}.get(self.kind, three_figures)(cell)
 
     def classes(self, cell: Cell) -> str:

@@ -9,6 +9,8 @@ from lossmodel.report.wording import METHODS, STATUS, counted, listed
 from lossmodel.results import Results, SegmentResult
 
 MOST_FINDINGS = 5
+# These say that a figure may be far off; the rest are weighed as putting a fifth as much in doubt.
+_GRAVE = ("tail_misfit", "infinite_mean", "model_spread", "prior_conflict", "too_few_claims", "total_differs")
 _LEVELS = ("error", "warning", "note")
 
 
@@ -37,8 +39,8 @@ def concerns(results: Results) -> list[Concern]:
                 concern.segments.append(segment.name)
 
     def rank(concern: Concern) -> tuple[int, float]:
-        cost = sum(stakes[name] for name in concern.segments) if concern.segments else float("inf")
-        return _LEVELS.index(concern.finding.level), -cost
+        money = sum(stakes[name] for name in concern.segments or stakes)
+        return _LEVELS.index(concern.finding.level), -money * (1 if concern.finding.code in _GRAVE else 0.2)
 
     found = [*(Concern(finding, []) for finding in results.findings), *by_kind.values()]
     return sorted((one for one in found if one.finding.level != "note" or one.finding.remedy), key=rank)

@@ -25,8 +25,12 @@ _FORMATS = {
 
 
 def _number_format(column: Column, number: float) -> str:
+    if column.kind == "share" and 0 < number < 0.01:
+        return "0.0000%"
     if column.kind in _FORMATS:
         return _FORMATS[column.kind]
+    if isinstance(number, int):
+        return _FORMATS["count"]
     decimals = 2 - math.floor(math.log10(abs(number))) if number else 0
     if not -12 <= decimals <= 7:
         return "0.00E+00"

@@ -12,7 +12,8 @@ def actual_against_expected(segment: SegmentResult) -> Table:
         [
             "Number of claims" if test.exhaustion is None else "Amount in the layer",
             *(test.attachment, "no limit" if test.exhaustion is None else test.exhaustion),
-            *(test.actual, given(test.expected, Absent.INFINITE)),
+            round(test.actual) if test.exhaustion is None else test.actual,
+            given(test.expected, Absent.INFINITE),
             test.actual / test.expected if test.expected else Absent.NOT_GIVEN,
             *(test.p_value, "passes" if test.passes else "fails"),
         ]

@@ -39,20 +39,24 @@ def _annual_table(key: str, title: str, first: str, views: list[tuple[str, Annua
 def annual_losses(money: Money) -> list[Table]:
     views = [(view_name(annual, money.layers), annual) for annual in money.annual]
     return [
-        _annual_table("annual", "The annual loss", "View", views[:1]),
-        _annual_table("ceded", "The annual loss, ceded and net", "View", views[1:]).fold(),
+        _annual_table("annual", "Annual loss", "View", views[:1]),
+        _annual_table("ceded", "Annual loss, ceded and net", "View", views[1:]).fold(),
     ]
 
 
 def numerical_errors(money: Money) -> Table:
-    return _errors("grids", [(view_name(annual, money.layers), annual) for annual in money.annual])
+    return _errors(
+        "grids",
+        "Precision of the annual loss",
+        [(view_name(annual, money.layers), annual) for annual in money.annual],
+    )
 
 
-def _errors(key: str, views: list[tuple[str, AnnualLoss]]) -> Table:
+def _errors(key: str, title: str, views: list[tuple[str, AnnualLoss]]) -> Table:
     rows = [[name, annual.draws, given(annual.numerical_error)] for name, annual in views]
     columns = [Column("View", "prose"), Column("Draws", "count"), Column("Numerical error", "share")]
     note = "The largest relative change of a VaR or TVaR on a grid twice as fine."
-    return Table(key, "Precision of the annual loss", columns, rows, note)
+    return Table(key, title, columns, rows, note)
 
 
 def totals(found: list[Total]) -> list[Table]:
@@ -66,7 +70,7 @@ def totals(found: list[Total]) -> list[Table]:
             assumptions,
         ),
         _annual_table("totals", "The book's annual loss", "Total", views),
-        _errors("total_grids", views),
+        _errors("total_grids", "Precision of the totals", views),
     ]
 
 
