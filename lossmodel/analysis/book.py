@@ -45,7 +45,7 @@ def conclude_book(config: Config, book: Book, segments: list[Segment]) -> Result
 
 
 def analyse(config: Config, frame: object = None) -> Results:
-    """The whole job in this process, on the config's files or on a polars or pandas frame. It writes nothing."""
+    """The whole job in this process, on the config's files or a polars or pandas frame. Writes nothing."""
     book, segments = read_book(config, frame), []
     with threadpool_limits(1):  # the matrices are so small that BLAS threads only get in each other's way
         for claims in book.segments:

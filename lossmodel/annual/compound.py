@@ -1,4 +1,4 @@
-"""A year's total of one segment's claims, or of a part of each: the whole, a layer, or what a layer leaves."""
+"""A year's total of a segment's claims, or of a part of each: a layer, or what a layer leaves."""
 
 import heapq
 from dataclasses import dataclass, field
@@ -50,7 +50,7 @@ class Loss(Protocol):
     def atoms(self, draws: Ints) -> Atoms: ...
 
     def bounds(self, draws: Ints, tail: float) -> tuple[Floats, Floats]:
-        """An amount that the loss surely exceeds, and a rough guess of the one exceeded with chance `tail`."""
+        """An amount that the loss surely exceeds, and roughly the one exceeded with chance `tail`."""
 
     def mean(self, draws: Ints, lattice: Lattice) -> Floats:
         """With the same tiny errors as the transform on this lattice, since a TVaR magnifies a mismatch."""

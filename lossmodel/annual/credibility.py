@@ -5,8 +5,8 @@ level. Both figures use the Gamma model of `rates`, with the spread between segm
 Only these summaries are pooled, so each severity, with its point masses, stays as it was fitted.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -23,6 +23,9 @@ from lossmodel.severity import Severity
 
 LEAST_SEGMENTS = 3  # with fewer, the book says next to nothing about their spread
 CAP_LEVEL = 0.99
+# A Gamma's shape, by the distance between the logs of its quartiles.
+SHAPES = np.geomspace(1e10, 0.1, 100)
+LOG_WIDTHS = np.log(np.log(special.gammaincinv(SHAPES, 0.75) / special.gammaincinv(SHAPES, 0.25)))
 
 
 @dataclass(frozen=True)
@@ -48,26 +51,27 @@ class _Own:
     def of(cls, draws: Floats, prior_events: float = 0.0) -> "_Own":
         """The Gamma with the same quartiles, which a few wild draws cannot move."""
         low, median, high = np.quantile(draws[:-1], [0.25, 0.5, 0.75])
-        shapes = np.geomspace(1e12, 0.1, 400)
-        widths = np.log(special.gammaincinv(shapes, 0.75) / special.gammaincinv(shapes, 0.25))
         if not low > 0:
             return cls(0.0, 0.0, draws)
-        shape = float(np.exp(np.interp(np.log(np.log(high / low) + 1e-300), np.log(widths), np.log(shapes))))
+        shape = float(np.exp(np.interp(np.log(np.log(high / low) + 1e-300), LOG_WIDTHS, np.log(SHAPES))))
         return cls(max(shape - prior_events, 0), float(special.gammaincinv(shape, 0.5) / median), draws)
 
 
-def _shrunk(own: list[_Own], draws: int, rng: np.random.Generator) -> list[tuple[Floats, float]]:
+def _shrunk(own: dict[str, _Own], draws: int, rng: np.random.Generator) -> dict[str, tuple[Floats, float]]:
     """Each segment's draws after pooling, and the weight of its own evidence."""
-    told = [one for one in own if one.exposure > 0]
+    told = [one for one in own.values() if one.exposure > 0]
+    if sum(one.events > 0 for one in told) < LEAST_SEGMENTS:
+        return {}
     groups = Groups(np.array([one.events for one in told]), np.array([one.exposure for one in told]))
     mean, spread = groups.draw(stratified(rng, draws), rng, scattered=True)
-    shape, rate, pooled = spread**-2, spread**-2 / mean, []
-    for one in own:
+    shape, rate, pooled = spread**-2, spread**-2 / mean, {}
+    for name, one in own.items():
         values = rng.gamma(shape + one.events) / (rate + one.exposure)
         if one.draws is not None:  # in the order of its own draws, which keeps their ties to other figures
             values[np.argsort(one.draws[:-1])] = np.sort(values)
-        pooled.append(
-            (np.append(values, np.median(values)), float(np.mean(one.exposure / (rate + one.exposure))))
+        pooled[name] = (
+            np.append(values, np.median(values)),
+            float(np.mean(one.exposure / (rate + one.exposure))),
         )
     return pooled
 
@@ -80,68 +84,75 @@ def _cap(members: list[Member], floor: float) -> float:
     return float(f"{np.quantile(above, CAP_LEVEL):.3g}") if len(above) else floor
 
 
-def _counted(member: Member, floor: float) -> _Own:
+def _counted(claims: Claims, exposure: Exposure, floor: float) -> _Own:
     """With no fit, the claims above the floor count only if all such losses would have been seen."""
-    assert member.exposure is not None
-    cells = member.exposure.cells
-    entries = cells["entry"].to_numpy() if "entry" in cells.columns else member.claims.truncation
+    cells = exposure.cells
+    entries = cells["entry"].to_numpy() if "entry" in cells.columns else claims.truncation
     if not len(entries) or entries.max() > np.nextafter(floor, np.inf):
         return _Own(0.0, 0.0)
-    return _Own(float((member.claims.loss >= floor).sum()), float(cells["amount"].sum()))
+    return _Own(float((claims.loss >= floor).sum()), float(cells["amount"].sum()))
 
 
-def pool(members: list[Member], generator: Callable[[str], np.random.Generator]) -> list[Pooled] | None:
-    """None where there is too little to compare."""
-    fits = {n: member.severity for n, member in enumerate(members) if member.severity is not None}
-    if len(fits) < LEAST_SEGMENTS or min(severity.floor for severity in fits.values()) < 0:
-        return None
-    floor, draws = max(severity.floor for severity in fits.values()), members[0].estimator.draws
-    cap = _cap(members, floor)
-    # Each draw's chance of reaching the common floor, and its mean claim from there, below and above the cap.
-    reach = {n: reaching(severity, np.array([floor]))[:, 0] for n, severity in fits.items()}
-    levels = {n: severity.layer(floor, cap) / reach[n] for n, severity in fits.items()}
-    tails = {n: severity.layer(cap, np.inf) / reach[n] for n, severity in fits.items()}
-    sizes = [_Own.of(levels[n]) if n in fits else _Own(0.0, 0.0) for n in range(len(members))]
-    if sum(one.exposure > 0 for one in sizes) < LEAST_SEGMENTS:
-        return None
+class _Fitted(NamedTuple):
+    """A segment's own draws, for losses at or above the common floor."""
 
-    forecasts, rates = {}, {}
-    for n, member in enumerate(members):
-        if member.exposure is not None and member.exposure.comparable and member.exposure.forecast > 0:
-            forecasts[n] = member.exposure.forecast
-            if member.frequency is None or n not in fits:
-                rates[n] = _counted(member, floor)
-            else:
-                rates[n] = _Own.of(member.frequency * reach[n] / forecasts[n], JEFFREYS)
-    counts = {}
-    if sum(one.events > 0 for one in rates.values()) >= LEAST_SEGMENTS:
-        counts = dict(zip(rates, _shrunk(list(rates.values()), draws, generator("frequency")), strict=True))
+    frequency: Floats | None
+    level: Floats  # the mean claim's part between the floor and the cap
+    tail: Floats | None  # and its part above the cap
 
-    def figures(n: int, frequency: Floats | None, level: Floats) -> list[Estimate]:
-        estimator, capped = members[n].estimator, floor + level
+    @classmethod
+    def of(cls, severity: Severity, frequency: Floats | None, floor: float, cap: float) -> "_Fitted":
+        reach = np.maximum(reaching(severity, np.array([floor]))[:, 0], 1e-300)
+        level, tail = severity.layer(floor, cap) / reach, severity.layer(cap, np.inf) / reach
+        return cls(None if frequency is None else frequency * reach, level, tail)
+
+    def described(self, floor: float, cap: float, estimator: Estimator) -> list[Estimate]:
+        capped = floor + self.level
         found = [estimator.average("limited_mean", cap, capped)]
-        if frequency is not None:
-            found += [
-                estimator.average("frequency", None, frequency),
-                estimator.average("annual_limited_mean", cap, frequency * capped),
-            ]
-            if n in tails:
-                cost = frequency * (capped + tails[n])
-                found.append(estimator.unbounded("annual_mean", cost))
+        if self.frequency is not None:
+            found.append(estimator.average("frequency", None, self.frequency))
+            found.append(estimator.average("annual_limited_mean", cap, self.frequency * capped))
+            if self.tail is not None:
+                found.append(estimator.unbounded("annual_mean", self.frequency * (capped + self.tail)))
         return found
 
-    pooled = []
-    for n, (level, weight) in enumerate(_shrunk(sizes, draws, generator("severity"))):
-        frequency = members[n].frequency
-        own = frequency * reach[n] if frequency is not None and n in fits else None
-        pooled.append(
-            Pooled(
-                floor=floor,
-                cap=cap,
-                frequency_weight=counts[n][1] if n in counts else None,
-                severity_weight=weight,
-                own=figures(n, own, levels[n]) if n in fits else [],
-                pooled=figures(n, counts[n][0] * forecasts[n] if n in counts else own, level),
-            )
+
+def pool(members: dict[str, Member], rng: np.random.Generator) -> dict[str, Pooled]:
+    """Empty where there is too little to compare."""
+    fits = {name: member.severity for name, member in members.items() if member.severity is not None}
+    if len(fits) < LEAST_SEGMENTS or min(severity.floor for severity in fits.values()) < 0:
+        return {}
+    floor, draws = max(severity.floor for severity in fits.values()), len(next(iter(fits.values()))) - 1
+    cap = _cap(list(members.values()), floor)
+    # A fit says nothing sound about a floor that none of its claims reach.
+    own = {
+        name: _Fitted.of(severity, members[name].frequency, floor, cap)
+        for name, severity in fits.items()
+        if members[name].claims.loss.max() > floor
+    }
+    sizes, rates, forecasts = {}, {}, {}
+    for name, member in members.items():
+        fitted, exposure = own.get(name), member.exposure
+        sizes[name] = _Own(0.0, 0.0) if fitted is None else _Own.of(fitted.level)
+        if exposure is not None and exposure.comparable and exposure.forecast:
+            forecasts[name] = exposure.forecast
+            if fitted is None or fitted.frequency is None:
+                rates[name] = _counted(member.claims, exposure, floor)
+            else:
+                rates[name] = _Own.of(fitted.frequency / exposure.forecast, JEFFREYS)
+    levels, counts, pooled = _shrunk(sizes, draws, rng), _shrunk(rates, draws, rng), {}
+    for name, (level, severity_weight) in levels.items():
+        shrunk, frequency_weight = own.get(name, _Fitted(None, level, None))._replace(level=level), None
+        if name in counts:
+            rate, frequency_weight = counts[name]
+            shrunk = shrunk._replace(frequency=rate * forecasts[name])
+        terms = floor, cap, members[name].estimator
+        pooled[name] = Pooled(
+            floor=floor,
+            cap=cap,
+            frequency_weight=frequency_weight,
+            severity_weight=severity_weight,
+            own=own[name].described(*terms) if name in own else [],
+            pooled=shrunk.described(*terms),
         )
     return pooled

@@ -1,4 +1,4 @@
-"""Figures with their intervals. An array here holds a value for each draw, and then one for the best guess."""
+"""Figures with their intervals. An array holds a value for each draw, then one for the best guess."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -31,7 +31,9 @@ class Estimator:
         """The places of every `stride`th draw, which leaves each chain as many, and of the best guess."""
         return np.append(np.arange(0, self.draws, stride), self.draws)
 
-    def __call__(self, quantity: str, at: At, values: Floats, bounded: bool = False, **known: Any) -> Estimate:
+    def __call__(
+        self, quantity: str, at: At, values: Floats, bounded: bool = False, **known: Any
+    ) -> Estimate:
         draws = values[:-1]
         found = precision(np.repeat(draws, self.draws // len(draws)))  # repeats restore the chains' layout
         fields = describe(_belief(draws, bounded), self.losses) | {
@@ -55,4 +57,4 @@ class Estimator:
 def _belief(draws: Floats, bounded: bool = False) -> Draws:
     # Where the largest draws are tied, as on an atom, there is no tail to measure.
     cutoff = np.quantile(draws, max(1 - 3 / np.sqrt(len(draws)), 0.8), method="higher")
-    return Draws(draws, bounded or np.count_nonzero(draws > cutoff) < 10)
+    return Draws(draws, bounded or int(np.count_nonzero(draws > cutoff)) < 10)

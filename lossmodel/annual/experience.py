@@ -29,7 +29,7 @@ def years_of(dates: NDArray[np.datetime64]) -> pl.Series:
 
 
 def _summed(severity: Severity, entries: Floats, weights: Floats, power: int) -> Floats:
-    """The sum of weight * S(entry) ** power for each draw, at a cost that is free of the number of entries."""
+    """The sum of weight * S(entry) ** power for each draw, as cheap for many entries as for few."""
     values, place = np.unique(np.maximum(entries, severity.floor), return_inverse=True)
     points = Counted(values, np.bincount(place, weights))
     if len(points) > 1:
@@ -78,6 +78,8 @@ class Experience:
         plug_in: Severity,
     ) -> Self:
         cells = exposure.cells
+        if dates is None or np.isnat(dates).all():
+            cells = cells.with_columns(year=UNDATED)
         years, cell_year = np.unique(cells["year"].to_numpy(), return_inverse=True)
         tally = _tallied(claims, None if dates is None or years[0] == UNDATED else years_of(dates))
         # Claims with no date are spread over the years as the others are: like a lower share reported.
@@ -92,7 +94,7 @@ class Experience:
             events, seen = by_year, effective / exposed
             correction = _summed(plug_in, entries, amounts, 1) / _summed(severity, entries, amounts, 1)
         else:
-            # A claim stands for w = 1 / S(d) losses. Their sum has the variance of (sum w)^2 / sum w^2 events.
+            # A claim stands for w = 1 / S(d) losses. Their sum is as exact as (sum w)^2 / sum w^2 events.
             entries = dated["entry"].to_numpy()
             each = 1 / reaching(plug_in, entries)[0]
             losses = np.bincount(claim_year, counts * each, len(years))

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special, stats
 
 from lossmodel.annual.counts import Counts
+from lossmodel.annual.estimates import Estimator
 from lossmodel.annual.experience import Experience
 from lossmodel.annual.rates import JEFFREYS, Groups, stratified
 from lossmodel.arrays import Floats
@@ -15,10 +16,12 @@ from lossmodel.conjugate.gamma import Gamma
 from lossmodel.conjugate.stated import gamma_of
 from lossmodel.conjugate.update import RateData
 from lossmodel.findings import Finding
+from lossmodel.ingest.exposure import Exposure
 from lossmodel.priors.conflict import conflict_findings
 from lossmodel.priors.distributions import Prior
 from lossmodel.priors.elicitation import elicit, gamma_through, stated_prior
 from lossmodel.results import ExactPosterior
+from lossmodel.results.annual import FrequencyResult, Period
 from lossmodel.results.charts import Curve
 
 OVERDISPERSED = 0.05  # the p-value below which years get rates of their own
@@ -81,8 +84,8 @@ def _doubts(experience: Experience) -> list[Finding]:
             Finding(
                 code="last_period_low",
                 level="warning",
-                message=f"{years[-1]} has {groups.events[-1] / expected:.0%} of the claims that earlier years "
-                "suggest. If some are yet to be reported, every yearly figure is too low.",
+                message=f"{years[-1]} has {groups.events[-1] / expected:.0%} of the claims that earlier "
+                "years suggest. If some are yet to be reported, every yearly figure is too low.",
                 remedy="Give its share under `reported`, or end the experience window earlier.",
             )
         ]
@@ -97,11 +100,39 @@ def _doubts(experience: Experience) -> list[Finding]:
             Finding(
                 code="frequency_drifts",
                 level="warning",
-                message=f"The frequency moves by {slope:+.1%} a year, but the forecast is its average over the window.",
+                message=f"The frequency moves by {slope:+.1%} a year, but the forecast is its average "
+                "over the window.",
                 remedy="Give exposure by year, trend the amounts, or shorten the experience window.",
             )
         ]
     return []
+
+
+def described_frequency(
+    experience: Experience,
+    exposure: Exposure,
+    opinions: Sequence[Opinion],
+    counts: Counts,
+    estimator: Estimator,
+) -> FrequencyResult:
+    expected = counts.mean[-1] / exposure.forecast * experience.exposure * experience.seen
+    columns = zip(experience.years, experience.claims, experience.exposure, expected, strict=True)
+    baseline, predictive = poisson_gamma(experience.groups, opinions)
+    return FrequencyResult(
+        distribution="negative_binomial" if counts.contagion.any() else "poisson",
+        estimate=estimator.average("frequency", None, counts.mean),
+        unit=exposure.unit,
+        forecast_exposure=exposure.forecast,
+        periods=[
+            Period(year=int(year) or None, claims=int(claims), exposure=amount, expected=mean)
+            for year, claims, amount, mean in columns
+        ],
+        seen_share=float(np.average(experience.seen, weights=experience.exposure)),
+        dispersion_p_value=experience.groups.dispersion_p_value(),
+        year_sd=np.sqrt(counts.contagion[-1]),
+        baseline=baseline,
+        baseline_counts=predictive,
+    )
 
 
 def poisson_gamma(groups: Groups, opinions: Sequence[Opinion]) -> tuple[ExactPosterior, Curve]:

@@ -49,13 +49,13 @@ class Lattice:
     def _placed(self, amounts: Floats) -> tuple[Ints, Floats]:
         rest, whole = np.modf(amounts / self.step)
         behind = rest < 0
-        return (whole - behind).astype(np.int64), np.vander(rest + behind, 4, increasing=True)
+        return (whole - behind).astype(np.int64), np.power.outer(rest + behind, np.arange(4))
 
     def shifted(self, log_transform: Spectra, amounts: Floats) -> Spectra:
         """The transform of a loss plus an amount, row by row."""
         whole, powers = self._placed(amounts)
         spread = powers @ (LAGRANGE @ np.exp(-np.outer(NEIGHBOURS, self.exponents)))
-        transform = log_transform - np.outer(whole, self.exponents)
+        transform: Spectra = log_transform - np.outer(whole, self.exponents)
         np.exp(transform, out=transform)
         transform *= spread
         return transform

@@ -53,7 +53,7 @@ def solve(loss: Loss, draws: Ints, levels: Sequence[float], reach: float = 0.0) 
 
 
 def _change(coarse: Floats, fine: Floats) -> float:
-    """Root mean square over the draws, of the worst figure. A draw near zero is judged on the others' scale."""
+    """Root mean square over the draws, of the worst figure. A draw near zero has the others' scale."""
     known = np.isfinite(coarse) & np.isfinite(fine)
     coarse, fine = np.where(known, coarse, 0), np.where(known, fine, 0)
     scale = np.maximum(fine, np.quantile(fine, 0.9, axis=1, keepdims=True))
@@ -141,7 +141,7 @@ class _Ladder:
         parts = [_Rung(np.zeros(1), *np.array([self.rest, self.mean], np.float32)[:, :, None])]
         for rung in rungs:
             start = np.searchsorted(rung.offsets, parts[-1].offsets[-1], side="right")
-            parts.append(_Rung(*(table[..., start:] for table in rung)))
+            parts.append(_Rung(rung.offsets[start:], rung.above[:, start:], rung.excess[:, start:]))
         offsets, above, excess = (np.concatenate(tables, axis=-1) for tables in zip(*parts, strict=True))
         order = np.argsort(self.atoms.amounts)
         return Distribution(

@@ -93,7 +93,7 @@ class NetOfTreaty:
             inner = replace(inner, span=inner.used * self.layer.limit / (self.layer.limit // inner.step))
         places = int(low / inner.step) - inner.margin + np.arange(len(inner.untilt))
         waves = np.exp(2j * np.pi * np.outer(np.arange(inner.points), places - places[0]) / inner.points)
-        return inner, places * inner.step, waves * inner.untilt / inner.points
+        return inner, inner.step * places.astype(float), (waves * inner.untilt / inner.points).astype(complex)
 
     def atoms(self, draws: Ints) -> Atoms:
         return Atoms(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -13,12 +13,14 @@ from lossmodel.annual.solver import solve
 from lossmodel.annual.treaty import NetOfTreaty, Recoveries
 from lossmodel.arrays import Floats
 from lossmodel.config.measures import Layer
+from lossmodel.findings import Finding
 from lossmodel.results import Estimate
 from lossmodel.results.annual import ONE_IN_200, AnnualLoss
 from lossmodel.results.charts import Curve
 
 RETURN_LEVELS = (0.5, 0.9, 0.99, ONE_IN_200, 0.999)  # 2 to 1,000 years
 CURVE_POINTS = 48
+NOTABLE_ERROR = 0.005
 LAYER_STRIDE, TREATY_STRIDE = 4, 16  # a layer's distributions use every so many draws
 
 
@@ -69,7 +71,7 @@ class Tails:
             for each, pooled in zip(self.each, self.predictive, strict=True)
         )
         # A TVaR exists just where the mean does.
-        known = {"p_infinite": mean.p_infinite}
+        known: dict[str, Any] = {"p_infinite": mean.p_infinite}
         return AnnualLoss(
             view=view,
             layer=layer,
@@ -89,6 +91,20 @@ class Tails:
             numerical_error=self.error,
             draws=self.each.shape[-1] - 1,
         )
+
+
+def grid_findings(annual: list[AnnualLoss]) -> list[Finding]:
+    return [
+        Finding(
+            code="grid_error",
+            level="warning",
+            message=f"The VaRs and TVaRs of the {loss.view} annual loss may be off by "
+            f"{loss.numerical_error:.1%}, even on the finest grid.",
+            remedy="Allow for it beside their intervals.",
+        )
+        for loss in annual
+        if (loss.numerical_error or 0) > NOTABLE_ERROR
+    ]
 
 
 def gross_tails(gross: Compound, levels: Sequence[float], estimator: Estimator) -> Tails:

@@ -1,5 +1,6 @@
 """What each segment's claims are counted against: the observation window, or an exposure table."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from pathlib import Path
@@ -41,6 +42,7 @@ class Exposure:
     forecast: float = 1.0
     unit: str = "years"
     comparable: bool = False  # measures the segment's size, so that rates compare across segments
+    span: Window | None = None  # from the first day to the last of a table's periods
 
 
 def with_exposure(book: "Book", config: Config) -> "Book":
@@ -90,7 +92,8 @@ def _window(config: Config, daily: pl.DataFrame | None) -> tuple[Window | None, 
     finding = Finding(
         code="window_assumed",
         level="note",
-        message=f"The claims' dates suggest that they were observed from {start} to {end}, which the frequency assumes.",
+        message=f"The claims' dates suggest that they were observed from {start} to {end}, "
+        "which the frequency assumes.",
         remedy="State the window under `experience`: empty years at its ends leave no trace in the claims.",
     )
     return (start, end), [finding]
@@ -99,11 +102,15 @@ def _window(config: Config, daily: pl.DataFrame | None) -> tuple[Window | None, 
 def _read_table(
     config: Config, settings: ExposureSettings
 ) -> tuple[pl.DataFrame, sources.Source, list[Finding]]:
-    """Read as a claims file is, so that it may have titles, totals and any spelling of numbers and periods."""
+    """Read as a claims file is, so it may have titles, totals and any spelling of numbers and periods."""
     path, claims = Path(settings.file), config.claims
     if not path.is_file():
         raise _refusal(config, "file", f"found no file {path}. Paths are relative to the config file")
-    named = {"amount": [settings.amount], "period": [settings.period], "deductible": [settings.deductible]}
+    named: dict[str, Sequence[str | None]] = {
+        "amount": [settings.amount],
+        "period": [settings.period],
+        "deductible": [settings.deductible],
+    }
     spelling = ClaimSettings(
         amount=[settings.amount], sheet=settings.sheet, decimal=settings.decimal, match_case=claims.match_case
     )
@@ -187,10 +194,10 @@ def _from_table(
     for name in names:
         if (rows := parts.get(key(name))) is not None:
             forecast = forecasts.get(key(name), growth * float(rows["yearly"].sum()))
-            exposure[name] = Exposure(
-                _cells(rows, window, config.for_segment(name)), forecast, settings.amount, split
-            )
-    if window and settings.period and table.filter((FIRST <= window[1]) & (LAST > window[1])).height:
+            cells = _cells(rows, window, config.for_segment(name))
+            span = rows.select(FIRST.min(), LAST.max()).row(0) if settings.period else None
+            exposure[name] = Exposure(cells, forecast, settings.amount, split, span)
+    if window and settings.period and table.filter((window[1] >= FIRST) & (window[1] < LAST)).height:
         remarks.append(
             f"The window ends within a period, whose exposure counts in proportion up to {window[1]}."
         )
@@ -249,8 +256,16 @@ def _refuse_unexposed(
         raise _refusal(
             config, "file", f"has no exposure for {name!r}, which has {claims:,} claims. Add its rows"
         )
-    if daily is not None and UNDATED not in years and (bare := sorted(set(daily["day"].dt.year()) - years)):
-        problem = f"has no exposure for {name!r} in {', '.join(map(str, bare))}, when it had claims"
+    if daily is None or not years or (span := exposure[name].span) is None:
+        return
+    day = pl.col("day")
+    bare = ~day.dt.year().is_in(years)
+    if not daily.select(day.dt.ordinal_day().is_in([183, 184]).all()).item():  # else the dates are years
+        bare |= ~day.is_between(*span)
+    if len(days := daily.filter(bare)["day"].sort()):
+        problem = (
+            f"has no exposure for {name!r} when some of its claims occurred, from {days[0]} to {days[-1]}"
+        )
         raise _refusal(config, "file", f"{problem}. Add those rows, or narrow the experience window")
 
 

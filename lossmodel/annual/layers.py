@@ -100,7 +100,7 @@ def burning_cost(
     experience: Experience,
     forecast: float,
 ) -> float | None:
-    """The claims' own recoveries a year. Aggregate terms apply to each year as if it had the forecast exposure."""
+    """The claims' own recoveries a year. Aggregate terms apply to each year at the forecast exposure."""
     reach = claims.loss > layer.attachment
     losses, share = _to_layer(layer, claims.loss[reach]), experience.exposure / forecast
     if not layer.has_aggregate_terms:
