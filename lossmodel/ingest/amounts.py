@@ -43,7 +43,8 @@ class MoneyColumn:
             plain = cell.cast(pl.Float64, strict=False)
             odd = ~plain.is_finite().fill_null(cell.is_null())
             if self.surely_point is None and self.decimal != "point":
-                odd |= cell.str.contains(".", literal=True)
+                # Cells whose point may matter: 1.5, and 1.000, which is too long for its value.
+                odd |= (plain != plain.floor()) | ((plain.abs() < 1000) & (cell.str.len_bytes() > 4))
         return [plain.alias(f"plain {self.name}"), odd.fill_null(False).alias(f"odd {self.name}")]
 
     def odd_cells(self, scanned: pl.DataFrame) -> tuple[pl.Series, pl.DataFrame | None]:

@@ -43,12 +43,14 @@ def _refuse_empty(rows: pl.DataFrame, role: str, column: str | None, files: list
 
 def _refuse_repeats(rows: pl.DataFrame, column: str, files: list[str]) -> None:
     # Sorting hashes is several times faster than grouping text.
-    hashes = rows.select(pl.col("id_hash").filter(LIVE).drop_nulls()).to_series().to_numpy(writable=True)
+    key = "id" if "id" in rows.columns else "id_hash"
+    known = pl.col(key).is_not_null() if key == "id" else pl.col(key) != pl.Series([""]).hash()[0]
+    rows = rows.select("source", "row", "reason", key).filter(LIVE, known)
+    hashes = (rows[key].hash() if key == "id" else rows[key]).to_numpy(writable=True)
     hashes.sort()
     if not (hashes[1:] == hashes[:-1]).any():
         return
-    key = "id" if "id" in rows.columns else "id_hash"
-    repeats = rows.filter(LIVE, pl.col(key).is_not_null()).filter(pl.col(key).is_duplicated())
+    repeats = rows.filter(pl.col(key).is_duplicated())
     if repeats.height:
         first = repeats.filter(pl.col(key) == repeats[key][0])
         others = dict.fromkeys(files[source] for source in first["source"] if source != first["source"][0])

@@ -30,9 +30,11 @@ def parse_labels(cells: pl.Series) -> pl.Series:
     return pl.Series([tidy_label(text) for text in texts], dtype=pl.Categorical).gather(codes)
 
 
-def parse_ids(column: pl.Expr) -> pl.Expr:
-    text = column.cast(pl.String).str.strip_chars().str.strip_suffix(".0")
-    return pl.when(text != "").then(text)
+def parse_ids(stripped: pl.Series) -> pl.Series:
+    """Null for an empty id, and 12.0 as 12. Most files have neither, and are spared the copies."""
+    if stripped.str.ends_with(".0").any():
+        stripped = stripped.str.replace(r"^([0-9]+)\.0$", "${1}")
+    return stripped.replace("", None) if (stripped == "").any() else stripped
 
 
 def among(labels: pl.Series, values: list[str], match_case: bool) -> tuple[pl.Series, list[str]]:

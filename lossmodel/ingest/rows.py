@@ -76,17 +76,17 @@ def read_rows(table: Table, source: int, config: Config, columns: Columns) -> Ta
     money, currencies = parse_amounts(
         of_money, cells, {at[name] for name in columns.limits}, settings.decimal
     )
+    numbers = pl.int_range(table.first_row, table.first_row + cells.height, dtype=pl.UInt32, eager=True)
     rows = pl.DataFrame(
         [
             pl.repeat(source, cells.height, dtype=pl.UInt16, eager=True).alias("source"),
-            pl.int_range(table.first_row, table.first_row + cells.height, dtype=pl.UInt32, eager=True).alias(
-                "row"
-            ),
+            numbers.alias("row"),
             pl.Series("reason", dtype=Reason).clear(cells.height),
             _sum(money.select(*dict.fromkeys(at[name] for name in settings.amount))),
             *(money[at[name]].alias(term(name)) for name in columns.terms),
             *(parse_labels(cells[f"coded {at[name]}"]).alias(label(name)) for name in columns.labels),
-            *(cells[name] for name in ("id", "id_hash") if name in cells.columns),
+            *([parse_ids(cells["id"])] if settings.id else []),
+            *([cells["id_hash"]] if unnamed_id else []),
         ]
     )
 
@@ -130,10 +130,10 @@ def _projection(
     for name in filter(None, [*columns.labels, settings.date, settings.as_of]):
         wanted[f"coded {at[name]}"] = coded(pl.col(at[name]))
     if settings.id:
-        wanted["id"] = parse_ids(pl.col(at[settings.id]))
-    if not settings.rows and (settings.id or unnamed_id):
-        ids = wanted["id"] if settings.id else parse_ids(pl.col(table.positions(unnamed_id or "")[0]))
-        wanted["id_hash"] = pl.when(ids.is_not_null()).then(ids.hash())
+        wanted["id"] = pl.col(at[settings.id]).cast(pl.String).str.strip_chars()
+    elif unnamed_id:
+        ids = pl.col(table.positions(unnamed_id)[0]).cast(pl.String)
+        wanted["id_hash"] = ids.str.strip_chars().fill_null("").hash()
     return [column.alias(name) for name, column in wanted.items()]
 
 

@@ -1,8 +1,8 @@
 """Total and subtotal rows, which would otherwise be fitted as the largest claims.
 
-One sign is seldom enough: "Total" is also a kind of loss, a claim may lack its date, and 300 may follow 100 and
-200. So a row needs two of three: a label, blanks where claims have values, and an amount that adds up.
-The exception is a first or last row that is exactly the sum of all the others.
+One sign is seldom enough: "Total" is also a kind of loss, a claim may lack its date, and 300 may follow
+100 and 200. So a row needs two of three: a label, blanks where claims have values, and an amount that adds
+up. The exception is a first or last row that is exactly the sum of all the others.
 """
 
 from dataclasses import dataclass
@@ -26,7 +26,11 @@ _KIND_OF_LOSS = (
     r"(?i)total[- ](?:loss\b|theft|disab|perm|write|collapse|destr|damage\b)|"
     r"(?:perte|p[eé]rdida|perda|siniestro|robo) total"
 )
-_STATISTIC = r"(?i)^\W*(?:average|avg|mean|median|count|max(?:imum)?|min(?:imum)?|mittelwert|anzahl)\b"
+_NEVER_A_CLAIM = r"(?i)\b(?:(?:grand|sub|sous)[- ]?total|zwischensumme|gesamtsumme)"
+_STATISTIC = (
+    r"(?i)^\W*(?:average|avg|mean|median|count|max(?:imum)?|min(?:imum)?|mittelwert|anzahl)"
+    r"(?: (?:of )?(?:claims?|loss|amount|severity).*)?\W*$"
+)
 _HOLLOW = 0.5  # the share of blank cells from which a row does not look like a claim
 _BLOCK = 2**16
 _LONG_RUN = 5  # a claim is hardly ever the exact sum of so many others
@@ -53,14 +57,14 @@ def total_rows(table: Table, amounts: pl.Series, filled: pl.DataFrame, money: se
         )
     if unproven.any():
         rows = positions.filter(unproven) + table.first_row
-        message = refusal(
-            table.name, rows, "set aside as a total, though it does not add up or has no label."
-        )
-        remedy = (
-            "Check the row, and that no claims are missing. If it is a claim, set claims.total_rows to false."
-        )
+        problem = "set aside as a total, though it does not add up or has no label."
         table.findings.append(
-            Finding(code="doubtful_total", level="warning", message=str(message), remedy=remedy)
+            Finding(
+                code="doubtful_total",
+                level="warning",
+                message=str(refusal(table.name, rows, problem)),
+                remedy="Check that no claims are missing. If it is a claim, set claims.total_rows to false.",
+            )
         )
     return positions.filter(totals)
 
@@ -105,7 +109,8 @@ class _Signs:
 
     labels: pl.DataFrame  # cells that begin or end with a word for total
     bare: Flags  # some cell is that word alone
-    statistic: Flags  # some cell begins with average, count or the like
+    certain: Flags  # some cell says subtotal or grand total
+    statistic: Flags  # some cell says average, count or the like
     blank_share: Floats
 
 
@@ -113,20 +118,23 @@ def _signs(table: Table, present: pl.Series, money: set[str]) -> _Signs:
     schema = table.cells.collect_schema()
     texts = [pl.col(name) for name, kind in schema.items() if kind == pl.String]
     others = [pl.col(name).cast(pl.String) for name in schema if name not in money]
+    words = {"bare": _BARE_LABEL, "certain": _NEVER_A_CLAIM, "statistic": _STATISTIC}
     never = pl.repeat(False, pl.len())
     found = table.select(
         [
             *((~cell.str.strip_chars().is_in(NO_VALUE)).name.prefix("filled ") for cell in others),
             *((cell.str.contains(_LABEL) & ~cell.str.contains(_KIND_OF_LOSS)) for cell in texts),
-            pl.any_horizontal(never, *(cell.str.contains(_BARE_LABEL) for cell in texts)).alias("bare"),
-            pl.any_horizontal(never, *(cell.str.contains(_STATISTIC) for cell in texts)).alias("statistic"),
+            *(
+                pl.any_horizontal(never, *(cell.str.contains(pattern) for cell in texts)).alias(name)
+                for name, pattern in words.items()
+            ),
         ]
     )
     found = found.filter(present).fill_null(False)
     labels = found.select(texts)
     filled = pl.DataFrame([found[f"filled {name}"].alias(name) for name in schema if name not in money])
     blank_share = _blank_share(filled, labels, found.height)
-    return _Signs(labels, found["bare"].to_numpy(), found["statistic"].to_numpy(), blank_share)
+    return _Signs(labels, blank_share=blank_share, **{name: found[name].to_numpy() for name in words})
 
 
 def _classify(values: Floats, signs: _Signs) -> tuple[Flags, Flags, Flags]:
@@ -137,14 +145,20 @@ def _classify(values: Floats, signs: _Signs) -> tuple[Flags, Flags, Flags]:
     values = np.where(statistics, 0.0, values)
     columns = [column.to_numpy() for column in labels if column.any()]
     labelled = np.logical_or.reduce([np.zeros_like(hollow), *columns])
-    evident = labelled & hollow & (bare | (signs.blank_share == 1))  # a total even if it does not add up
+    # Totals even if they do not add up.
+    evident = labelled & (signs.certain | (hollow & (bare | (signs.blank_share == 1))))
     run = _runs(values, labelled, hollow, evident)
-    totals = np.zeros_like(hollow)
+    totals = evident & signs.certain
     for marked in columns:
         # Where most labels are on ordinary rows, the word describes claims.
         supported = marked & (evident | (run > 0))
         if 2 * supported.sum() > marked.sum() and (hollow | (run > 1))[supported].any():
             totals |= supported
+        # Sorting parts subtotals from their claims, but together they still hold each amount once more.
+        parted = marked & ~bare & (run == 0)
+        if parted.sum() > 1 and np.isclose(values[parted].sum(), values[~marked].sum(), rtol=1e-9, atol=0):
+            totals |= marked
+            run[marked] = 1
     totals |= labelled & ((hollow & (run > 1)) | (run >= _LONG_RUN))
     unlabelled = hollow & ~labelled
     summing = unlabelled & (run > 0)
@@ -152,26 +166,23 @@ def _classify(values: Floats, signs: _Signs) -> tuple[Flags, Flags, Flags]:
         totals |= summing
 
     for end in (-1, 0):
-        others = ~totals
-        others[end] = False
-        closes = np.isclose(values[others].sum(), values[end], rtol=1e-9, atol=0) and values[end] != 0
-        if (
-            closes
-            and not totals[end]
-            and np.count_nonzero(values[others] > 0) >= _LONG_RUN
-            and not _cancels(values[others])
-        ):
-            # The sum is the only sign, so a row that has no other is reported.
-            totals[end], run[end] = True, run[end] or (others.sum() if hollow[end] or labelled[end] else 0)
+        if not totals[end] and _sums_all_others(values, end, totals):
+            # Where the sum is the only sign, the row counts as unproven, and so is reported.
+            totals[end], run[end] = True, hollow[end] or labelled[end]
     largest = values == values[~totals].max(initial=-np.inf)
     suspect = ~totals & (bare | (labelled & hollow))
     doubtful = suspect & largest & (np.count_nonzero(suspect) == 1)
     return totals | statistics, totals & (run == 0) & ~statistics, doubtful
 
 
-def _cancels(values: Floats) -> bool:
-    """Among reversals, a sum is as small as a claim and may equal one by chance."""
-    return bool(values.sum() <= values.max())
+def _sums_all_others(values: Floats, position: int, totals: Flags) -> bool:
+    others = ~totals
+    others[position] = False
+    claims = values[others]
+    # Among reversals, a sum is as small as a claim and may equal one by chance.
+    if len(claims) < _LONG_RUN or claims.sum() <= claims.max():
+        return False
+    return bool(np.isclose(claims.sum(), values[position], rtol=1e-9, atol=0))
 
 
 def _runs(values: Floats, labelled: Flags, hollow: Flags, evident: Flags) -> Ints:

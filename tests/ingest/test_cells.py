@@ -54,7 +54,9 @@ def test_an_unreadable_amount_stops_the_run_with_its_row(refusal, cell):
     assert f"row 3: {cell!r} in 'amount' is not an amount" in refusal(column("7", cell))
 
 
-@pytest.mark.parametrize(("cell", "point", "comma"), [("1.234", 1.234, 1234), ("1,234", 1234, 1.234)])
+@pytest.mark.parametrize(
+    ("cell", "point", "comma"), [("1.234", 1.234, 1234), ("1,234", 1234, 1.234), ("25.000", 25, 25000)]
+)
 def test_amounts_that_read_two_ways_wait_for_the_config(losses, refusal, cell, point, comma):
     text = column("500", cell)
     assert "row 3" in refusal(text) and "claims.decimal" in refusal(text)

@@ -105,7 +105,8 @@ def test_a_book_with_every_row_set_aside_says_so(read):
 def test_public_files_are_read_whole(public_claims, file, settings, used, censored):
     book = read_book(config_from({"claims": {"file": f"{file}.csv", **settings}}, public_claims))
     assert (book.reconciliation.rows, book.reconciliation.used) == (used, used)
-    assert (book.reconciliation.censored, book.findings) == (censored, [])
+    assert book.reconciliation.censored == censored
+    assert all(finding.level == "note" for finding in book.findings)
 
 
 def test_wisconsin_declared_ground_up_is_refused(public_claims):

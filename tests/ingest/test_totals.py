@@ -46,6 +46,15 @@ def test_a_bare_sum_under_a_single_column_is_set_aside_with_a_warning(read):
     assert [finding.code for finding in book.findings] == ["doubtful_total"]
 
 
+def test_subtotals_sorted_away_from_their_claims(losses):
+    text = "line,amount\nTotal,145\nfire Total,110\nfire,70\nfire,40\nmotor Total,35\nmotor,25\nmotor,10\n"
+    assert losses(text) == [70, 40, 25, 10]
+
+
+def test_stale_subtotals(losses):
+    assert losses("ref,amount\nA,10\nSubtotal,500\nB,25\nSubtotal,600\nGrand total,1100\n") == [10, 25]
+
+
 def test_small_subtotals_in_a_large_file(read):
     amounts = np.random.default_rng(0).integers(100, 1000, (500, 20))
     text = "".join("".join(f"x,{a}\n" for a in block) + f"Subtotal,{block.sum()}\n" for block in amounts)
@@ -75,6 +84,7 @@ def test_a_row_that_may_be_a_total_or_a_claim_waits_for_the_config(losses, refus
         "ref,insured,year,amount\nA,Acme,2020,100\nB,Total SA,2020,9000\nC,Bolt,2020,70\n",
         "ref,cause,year,amount\nA,hail,2020,100\nB,total collapse of the roof,,9000\nC,fire,2020,70\n",
         "ref,year,amount\nA,2020,100\n,,9000\nC,2020,70\n",
+        "name,year,amount\nAnn,2020,100\nBob,2020,70\nMax Meier,,9000\n",
         "limit,amount\n900,100\n900,100\n,200\n900,70\n900,15\n",
     ],
 )
