@@ -37,13 +37,8 @@ def _identity(line: Line) -> tuple[bool, str]:
 
 
 def _moves(line: Line, earlier: Line | None) -> list[Move]:
-    # Two layers may differ only in their aggregate terms, so equal keys are paired in order.
-    before, moves = list(earlier.figures.values()) if earlier else [], []
-    for now in line.figures.values():
-        if then := next((reading for reading in before if reading.key == now.key), None):
-            before.remove(then)
-            moves.append(_move(line, then, now))
-    return moves
+    before = {(one.key, one.terms): one for one in earlier.figures.values()} if earlier else {}
+    return [_move(line, then, now) for now in line.distinct if (then := before.get((now.key, now.terms)))]
 
 
 def _move(line: Line, then: Reading, now: Reading) -> Move:
@@ -134,7 +129,7 @@ def outcome(changes: Changes) -> str:
 
 
 def largest_moves(changes: Changes, most: int) -> list[str]:
-    """Those that noise does not explain, the largest first."""
+    """Those that noise does not explain: the totals, and then the largest."""
 
     def size(move: Move) -> float:
         return math.inf if isinstance(change := _relative(move), str) else abs(change)
@@ -147,7 +142,7 @@ def largest_moves(changes: Changes, most: int) -> list[str]:
         return f"{move.name}: {figure_label(move.quantity, move.at)}, median from {before} to {after}{share}"
 
     real = [move for move in changes.moves if move.beyond_noise is not False]
-    return [sentence(move) for move in sorted(real, key=size, reverse=True)[:most]]
+    return [sentence(move) for move in sorted(real, key=lambda move: (not move.total, -size(move)))[:most]]
 
 
 def change_tables(changes: Changes | None) -> list[Table]:

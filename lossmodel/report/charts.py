@@ -60,7 +60,7 @@ def _density(curves: list[Curve], size: str, log: bool, families: list[str]) -> 
     caption = (
         "The line should follow the bars. Equal areas hold equal shares of claims; point masses are left out."
     )
-    return Plot("Density", caption, Axis(size, model.x[0], model.x[-1], log), height, series)
+    return Plot("Density", caption, Axis.over(size, model.x, log, margin=0), height, series)
 
 
 def _survival(curves: list[Curve], size: str, log: bool, families: list[str]) -> Plot:
@@ -69,7 +69,7 @@ def _survival(curves: list[Curve], size: str, log: bool, families: list[str]) ->
     chance = Axis("Chance that a claim is larger", least / 8, 1.5, True, "percent")
     caption = "The claims should run along the 90% band. The last few scatter beyond it by chance."
     series = [Series(model, "line", "model"), Series(claims, "dots", "claims")]
-    return Plot("Survival", caption, Axis(size, model.x[0], model.x[-1], log), chance, series)
+    return Plot("Survival", caption, Axis.over(size, model.x, log, margin=0), chance, series)
 
 
 def _qq(curves: list[Curve], size: str, log: bool, families: list[str]) -> Plot:
@@ -77,13 +77,16 @@ def _qq(curves: list[Curve], size: str, log: bool, families: list[str]) -> Plot:
     both = [*claims.x, *claims.y]
     x, y = Axis.over(f"{size}: model", both, log), Axis.over(f"{size}: actual", both, log)
     diagonal = Curve(name="Perfect fit", x=[x.low, x.high], y=[x.low, x.high])
-    caption = "Points above the line are claims larger than the model expects at their rank. Censored claims have no point."
+    caption = "Points above the line are larger than the model expects. Censored claims have no point."
     return Plot("QQ", caption, x, y, [Series(diagonal, "line", "model"), Series(claims, "dots", "claims")])
 
 
 def _mean_excess(curves: list[Curve], size: str, log: bool, families: list[str]) -> Plot:
     claims, model = curves
-    caption = "The average amount by which claims exceed a size, each capped at the largest. A rise means a heavy tail."
+    caption = (
+        "The average amount by which claims exceed a size, each capped at the largest. "
+        "A rise means a heavy tail; the cap bends the end down."
+    )
     excess = Axis.over("Mean excess", [0, *claims.y, *model.high])
     series = [Series(model, "line", "model"), Series(claims, "dots", "claims")]
     return Plot("Mean excess", caption, Axis.over(size, model.x), excess, series)
@@ -107,7 +110,7 @@ def _ownership(curves: list[Curve], size: str, log: bool, families: list[str]) -
     ]
     caption = "The share of claims of each size that each component accounts for."
     share = Axis("Share of claims", 0, 1, marks="percent")
-    return Plot("Which component owns which sizes", caption, Axis(size, x[0], x[-1], log), share, series)
+    return Plot("Which component owns which sizes", caption, Axis.over(size, x, log, margin=0), share, series)
 
 
 def _exceedance(title: str, series: list[Series], currency: str | None) -> list[Plot]:

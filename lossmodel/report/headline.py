@@ -1,13 +1,24 @@
 """The few figures that a reader signs, for each segment and the total."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from lossmodel.report.reading import Key, Reading, selected_readings
 from lossmodel.report.table import Cell, Column, Table, given, text
-from lossmodel.report.wording import Absent, Number, figure_name, listed, period, three_figures, total_name
+from lossmodel.report.wording import (
+    Absent,
+    Number,
+    aggregate_terms,
+    amount,
+    figure_name,
+    layer_name,
+    listed,
+    period,
+    three_figures,
+    total_name,
+)
 from lossmodel.results import Results, SegmentResult
-from lossmodel.results.annual import ONE_IN_200, Headline
+from lossmodel.results.annual import ONE_IN_200, Headline, LayerPrice
 
 MOST_LAYERS = 3
 
@@ -22,7 +33,13 @@ class Line:
     segment: SegmentResult | None
     claims: int
     figures: dict[Slot, Reading]
+    scope: str = ""  # which losses, which exposure or which dependence
     excuse: str = ""  # why it has no figures
+    repeated: tuple[Slot, ...] = ()  # figures of a second total that are those of the first
+
+    @property
+    def distinct(self) -> list[Reading]:
+        return [reading for slot, reading in self.figures.items() if slot not in self.repeated]
 
 
 def _unbounded(mean: Reading) -> bool:
@@ -42,16 +59,18 @@ def per_claim(readings: dict[Key, Reading]) -> list[Reading]:
     ]
 
 
-def _per_year(signed_off: Headline, segment: SegmentResult | None = None) -> list[Reading]:
+def _per_year(signed_off: Headline, layers: list[LayerPrice], segment: SegmentResult | None) -> list[Reading]:
     estimates = [signed_off.frequency, signed_off.loss_cost, signed_off.one_in_200]
     if segment and _unbounded(Reading.of(signed_off.loss_cost)):
         asked = [at for quantity, at in selected_readings(segment) if quantity == "limited_mean"]
         factors = segment.money.limit_factors
         estimates += [one.per_year for one in [f for f in factors if f.limit in asked] or factors][-1:]
     signed = segment is not None and segment.floor is None
-    return [
-        Reading.of(one, signed=signed) for one in (*estimates, *signed_off.layer_costs[:MOST_LAYERS]) if one
+    costs = [
+        replace(Reading.of(cost), terms=aggregate_terms(layer))
+        for cost, layer in zip(signed_off.layer_costs, layers, strict=True)
     ]
+    return [*(Reading.of(one, signed=signed) for one in estimates if one), *costs[:MOST_LAYERS]]
 
 
 def _slots(readings: list[Reading]) -> dict[Slot, Reading]:
@@ -59,24 +78,41 @@ def _slots(readings: list[Reading]) -> dict[Slot, Reading]:
     return {(quantity, place): one for quantity, group in groups for place, one in enumerate(group)}
 
 
+def _priced(segment: SegmentResult) -> list[LayerPrice]:
+    return [layer for layer in segment.money.layers if layer.per_year]
+
+
 def _line(segment: SegmentResult) -> Line:
-    yearly = segment.money.headline
-    found = _per_year(yearly, segment) if yearly else per_claim(selected_readings(segment))
-    return Line(segment.name, segment, segment.claims, _slots(found), _excuse(segment))
+    yearly, counts = segment.money.headline, segment.money.frequency
+    found = _per_year(yearly, _priced(segment), segment) if yearly else per_claim(selected_readings(segment))
+    scope = [f"losses from {amount(segment.floor)}"] if segment.floor else []
+    if counts and counts.unit != "years":
+        scope.append(f"{amount(counts.forecast_exposure)} {counts.unit}")
+    return Line(segment.name, segment, segment.claims, _slots(found), ", ".join(scope), _excuse(segment))
+
+
+def _totals(results: Results) -> list[Line]:
+    used, adding = results.claims.used, [segment for segment in results.segments if segment.money.annual]
+    if not results.totals:
+        lacking = [segment.name for segment in results.segments if not segment.money.annual]
+        if not any(segment.money.headline for segment in results.segments):
+            why = "figures per claim do not add up"
+        else:
+            why = f"it would lack {listed(lacking)}" if lacking and adding else "see the findings"
+        return [Line("Total", None, used, {}, excuse=f"No total: {why}")] if len(results.segments) > 1 else []
+    names = [{layer_name(layer) for layer in _priced(segment)} for segment in adding]
+    common = [layer for layer in _priced(adding[0]) if all(layer_name(layer) in own for own in names)]
+    found: list[Line] = []
+    for total in results.totals:
+        figures = _slots(_per_year(total.headline, common, None))
+        repeated = tuple(slot for slot, one in figures.items() if found and found[0].figures.get(slot) == one)
+        scope = "bad years are unrelated" if total.dependence == "independent" else "bad years coincide"
+        found.append(Line(total_name(total), None, used, figures, scope, repeated=repeated))
+    return found
 
 
 def lines(results: Results) -> list[Line]:
-    used = results.claims.used
-    totals = [Line(total_name(one), None, used, _slots(_per_year(one.headline))) for one in results.totals]
-    if len(results.segments) > 1 and not totals:
-        lacking = [segment.name for segment in results.segments if not segment.money.annual]
-        why = (
-            "figures per claim do not add up"
-            if len(lacking) == len(results.segments)
-            else f"it would lack {listed(lacking)}"
-        )
-        totals = [Line("Total", None, used, {}, f"No total: {why}" if lacking else "No total")]
-    return [*map(_line, results.segments), *totals]
+    return [*map(_line, results.segments), *_totals(results)]
 
 
 def _excuse(segment: SegmentResult) -> str:

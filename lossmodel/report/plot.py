@@ -1,7 +1,7 @@
-"""A chart's geometry, for the template to draw as SVG. Matplotlib takes longer to load than a whole report."""
+"""A chart's geometry, for a template to draw as SVG. Loading matplotlib takes longer than a whole report."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -13,6 +13,7 @@ WIDTH, HEIGHT = 360, 236
 LEFT, RIGHT, TOP, BOTTOM = 50, 346, 8, 198  # the edges of the plotting area
 MOST_TICKS = 6
 
+type Marks = Literal["number", "percent", "none"]
 type Numbers = Sequence[float | None]
 
 
@@ -30,27 +31,23 @@ class Axis:
     low: float
     high: float
     log: bool = False
-    marks: Literal["number", "percent", "none"] = "number"
+    marks: Marks = "number"
 
     @classmethod
     def over(
-        cls,
-        label: str,
-        values: Iterable[float | None],
-        log: bool = False,
-        marks: Literal["number", "percent", "none"] = "number",
+        cls, label: str, values: Numbers, log: bool = False, marks: Marks = "number", margin: float = 0.03
     ) -> Self:
         """Wide enough for all the values that can be drawn, with a margin except at zero."""
         drawn = [value for value in values if value is not None and (value > 0 or not log)] or [1.0]
         low, high = min(drawn), max(drawn)
         if log:
-            margin = math.exp(0.03 * (math.log(high) - math.log(low))) if high > low else 2.0
-            return cls(label, low / margin, high * margin, log, marks)
-        margin = 0.03 * (high - low) or abs(high) / 2 or 1.0
-        return cls(label, low - margin if low else 0.0, high + margin, log, marks)
+            factor = math.exp(margin * (math.log(high) - math.log(low))) if high > low else 2.0
+            return cls(label, low / factor, high * factor, log, marks)
+        gap = margin * (high - low) if high > low else abs(high) / 2 or 1.0
+        return cls(label, low - gap if low else 0.0, high + gap, log, marks)
 
     def share(self, value: float) -> float:
-        """How far along the axis a value lies. What lies far outside is drawn a little outside, and clipped."""
+        """How far along the axis a value lies. What lies far outside is drawn nearer, and clipped."""
         if not self.log:
             along = (value - self.low) / (self.high - self.low)
         elif value > 0:

@@ -23,6 +23,7 @@ class Reading:
     high: Number
     predictive: Number
     plug_in: Number
+    terms: str = ""  # a layer's aggregate terms, which its key lacks
 
     @classmethod
     def of(
@@ -57,7 +58,7 @@ class Reading:
     @property
     def remarks(self) -> str:
         flags = {"extrapolated": self.extrapolated, "not identified": not self.estimate.identified}
-        return ", ".join(remark for remark, applies in flags.items() if applies)
+        return ", ".join(filter(None, [self.terms, *(remark for remark, holds in flags.items() if holds)]))
 
 
 def readings(segment: SegmentResult, fit: FitResult) -> dict[Key, Reading]:

@@ -4,7 +4,7 @@ import re
 
 from lossmodel.report import changes
 from lossmodel.report.headline import Line, headline_table, interval, leading, lines
-from lossmodel.report.verdict import MOST_FINDINGS, concerns, facts, reason
+from lossmodel.report.verdict import MOST_FINDINGS, concerns, facts, placed, reason
 from lossmodel.report.wording import STATUS, Absent, counted, figure_label, three_figures
 from lossmodel.results import Results
 
@@ -27,7 +27,7 @@ def _literal(words: str) -> str:
 
 def _figures(line: Line) -> list[str]:
     found = []
-    for reading in line.figures.values():
+    for reading in line.distinct:
         if isinstance(reading.predictive, Absent):
             numbers = f"median {three_figures(reading.value)}"
         else:
@@ -42,7 +42,7 @@ def _figures(line: Line) -> list[str]:
 
 def _findings(results: Results) -> list[str]:
     return [
-        f"{one.finding.level.capitalize()} ({one.place}): {one.finding.message} {one.finding.remedy}".strip()
+        f"{one.finding.level.capitalize()}. {placed(one, results)} {one.finding.remedy}".strip()
         for one in concerns(results)[:MOST_FINDINGS]
     ]
 
@@ -58,7 +58,7 @@ def _since(results: Results) -> list[str]:
 def summary_lines(results: Results) -> list[str]:
     """Plain text, with no markup and no control characters."""
     currency = f" Amounts in {results.run.currency}." if results.run.currency else ""
-    out = [f"{results.run.name}: {STATUS[results.status]}. {reason(results)}{currency}"]
+    out = [f"{results.run.name}: {STATUS[results.status]}.{currency}"]
     for line in leading(lines(results), MOST_SEGMENTS):
         model = f", {line.segment.selected}" if line.segment and line.segment.selected else ""
         out += [

@@ -38,8 +38,8 @@ class Column:
         if self.numeric:
             return "absent" if isinstance(cell, str) else ""
         if self.kind == "verdict":
-            return "t bad" if _BAD.search(str(cell)) else "t good" if cell == "selected" else "t"
-        return "p" if self.kind == "prose" else "t"
+            return "t w bad" if _BAD.search(str(cell)) else "t good" if cell == "selected" else "t w"
+        return "p" if self.kind == "prose" else "t w" if len(str(cell)) > 16 else "t"
 
 
 @dataclass(frozen=True)

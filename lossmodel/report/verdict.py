@@ -10,7 +10,10 @@ from lossmodel.results import Results, SegmentResult
 
 MOST_FINDINGS = 5
 # These say that a figure may be far off; the rest are weighed as putting a fifth as much in doubt.
-_GRAVE = ("tail_misfit", "infinite_mean", "model_spread", "prior_conflict", "too_few_claims", "total_differs")
+GRAVE = (
+    *("tail_misfit", "infinite_mean", "model_spread", "prior_conflict", "too_few_claims"),
+    *("last_period_low", "frequency_drifts", "no_total", "pricing_failed", "doubtful_total"),
+)
 _LEVELS = ("error", "warning", "note")
 
 
@@ -40,26 +43,32 @@ def concerns(results: Results) -> list[Concern]:
 
     def rank(concern: Concern) -> tuple[int, float]:
         money = sum(stakes[name] for name in concern.segments or stakes)
-        return _LEVELS.index(concern.finding.level), -money * (1 if concern.finding.code in _GRAVE else 0.2)
+        return _LEVELS.index(concern.finding.level), -money * (1 if concern.finding.code in GRAVE else 0.2)
 
     found = [*(Concern(finding, []) for finding in results.findings), *by_kind.values()]
     return sorted((one for one in found if one.finding.level != "note" or one.finding.remedy), key=rank)
+
+
+def placed(concern: Concern, results: Results) -> str:
+    """Its message, after its place if the book has more than one."""
+    return (
+        concern.finding.message
+        if len(results.segments) < 2
+        else f"{concern.place}: {concern.finding.message}"
+    )
 
 
 def reason(results: Results) -> str:
     """Why the status is what it is."""
     if results.status == "ok":
         return "Each segment's model converged and fits its largest claims, and nothing calls for a warning."
-    level = "error" if results.status == "failed" else "warning"
-    places = ["the book as a whole"] if any(one.level == level for one in results.findings) else []
-    if hit := [one for one in results.segments if any(finding.level == level for finding in one.findings)]:
-        places.append(listed([one.name for one in hit]))
-    where = f" on {' and on '.join(places)}" if places else ""
-    if results.status == "failed":
-        return f"The run failed{where}. The findings say why; do not act on these figures."
-    unfitted = [segment.name for segment in results.segments if not segment.selected]
-    lacking = f" There are no figures for {listed(unfitted)}." if unfitted else ""
-    return f"Read the warnings{where} before you act.{lacking}"
+    grave = [one for one in concerns(results) if one.finding.level != "note"]
+    sentences = [placed(one, results) for one in grave[:1]]
+    if len(grave) > 1:
+        sentences.append(f"Read {counted(len(grave) - 1, 'further finding')} too.")
+    if len(results.segments) > 1 and (unfitted := [one.name for one in results.segments if not one.selected]):
+        sentences.append(f"There are no figures for {listed(unfitted)}.")
+    return " ".join(sentences)
 
 
 def period_in_words(results: Results) -> str:

@@ -5,7 +5,7 @@ from decimal import Decimal
 from enum import StrEnum
 
 from lossmodel.results import At
-from lossmodel.results.annual import Total
+from lossmodel.results.annual import LayerPrice, Total
 
 
 class Absent(StrEnum):
@@ -113,6 +113,17 @@ def figure_label(quantity: str, at: At = None, families: list[str] | None = None
     """The name with its period."""
     name = figure_name(quantity, at, families)
     return name if is_parameter(quantity) else f"{name}, {period(quantity)}"
+
+
+def aggregate_terms(layer: LayerPrice) -> str:
+    terms = {"deductible": layer.aggregate_deductible or None, "limit": layer.aggregate_limit}
+    return ", ".join(f"aggregate {name} {in_full(size)}" for name, size in terms.items() if size is not None)
+
+
+def layer_name(layer: LayerPrice) -> str:
+    return f"{in_full(layer.limit)} xs {in_full(layer.attachment)}, {aggregate_terms(layer)}".removesuffix(
+        ", "
+    )
 
 
 def total_name(total: Total) -> str:

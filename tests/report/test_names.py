@@ -12,7 +12,7 @@ from tests.report.books import HOSTILE, Page, csv_records, renamed, sheet_tables
 
 def test_in_the_page(hostile, written):
     page = Page(written(hostile))
-    assert [row[0].rpartition("|losses")[0] for row in page.tables["grid"][1][1:-2]] == HOSTILE
+    assert [row[0].partition("|losses")[0] for row in page.tables["grid"][1][1:-2]] == HOSTILE
     assert not {tag for tag, _ in page.tags} & {"script", "img", "r"}
     links = [attributes["href"] for tag, attributes in page.tags if tag == "a"]
     assert {link.removeprefix("#") for link in links} <= {attributes.get("id") for _, attributes in page.tags}
@@ -45,7 +45,7 @@ def test_in_the_artifacts(book, hostile):
         markdown = summary_markdown(with_segment(renamed(book, [name]), findings=[finding]))
         parts = [part for block in MarkdownIt("commonmark").parse(markdown) for part in block.children or []]
         assert {part.type for part in parts} == {"text", "strong_open", "strong_close"}
-        assert f"({name}): {name} # thin" in "".join(part.content for part in parts).replace("\u2060", "")
+        assert f"Error. {name} # thin" in "".join(part.content for part in parts).replace("\u2060", "")
         assert "://" not in markdown
 
 

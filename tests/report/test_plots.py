@@ -1,15 +1,21 @@
 import math
 import re
 
+import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from lossmodel.analysis.charts import claim_charts
+from lossmodel.claims import Claims
+from lossmodel.fitting.tally import Tally
 from lossmodel.report import write_report, write_study
-from lossmodel.report.plot import BOTTOM, LEFT, RIGHT, TOP, Axis, Plot, Series
+from lossmodel.report.charts import claim_plots
+from lossmodel.report.plot import BOTTOM, HEIGHT, LEFT, RIGHT, TOP, WIDTH, Axis, Plot, Series
 from lossmodel.results.charts import Curve
 from lossmodel.results.methods import StudyResult, StudyRow
 from tests.report.books import Page, csv_records, sheet_tables
+from tests.support import severity_of
 
 
 def titles(page):
@@ -32,7 +38,8 @@ def test_a_point_lands_where_the_axes_say():
 @given(st.floats(1e-12, 1e15), st.floats(1.001, 1e30), st.booleans())
 def test_any_axis_has_a_few_ticks_whose_labels_are_their_values(low, ratio, log):
     axis = Axis.over("", [low, low * ratio], log)
-    assert 2 <= len(ticks := axis.ticks()) <= 8
+    ticks = axis.ticks()
+    assert 2 <= len(ticks) <= 8
     for tick in ticks:
         digits, suffix = re.fullmatch(r"(.*?)(k|m|bn|tn|)", axis.mark(tick)).groups()
         scale = {"": 1, "k": 1e3, "m": 1e6, "bn": 1e9, "tn": 1e12}[suffix]
@@ -104,3 +111,25 @@ def test_a_study_is_in_the_main_report_too(study, heavy, tmp_path):
         10_000,
         10_000,
     ]
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(
+    st.lists(st.integers(1, 30), min_size=8, max_size=40),
+    st.sampled_from([(0, 1e-6), (0, 1), (0, 1e12), (1e9, 1)]),
+    st.booleans(),
+    st.sampled_from([1e-3, 1, 1e9]),
+)
+def test_odd_claims_under_a_poor_model_still_draw(book, steps, place, with_terms, median):
+    loss = place[0] + place[1] * np.array(steps, dtype=float)
+    odd = with_terms & (np.arange(len(loss)) % 2 == 1)
+    limit = np.where(np.arange(len(loss)) % 5 == 0, loss, np.inf) if with_terms else np.inf
+    claims = Claims.of(loss, deductible=np.where(odd, loss - place[1] / 2, 0), limit=limit)
+    assume(len(np.unique(loss[~claims.censored])) > 4 and np.unique(loss, return_counts=True)[1].max() < 10)
+    charts = claim_charts(Tally.of(claims), severity_of(("gamma", median, 50), ("lognormal", median, 0.5)))
+    plots = claim_plots(book.segments[0].model_copy(update={"charts": charts}), None)
+    assert len(plots) == 5
+    for plot in plots:
+        assert all(re.fullmatch(r"[Mhz\d. -]+", stroke.path) for stroke in plot.strokes)
+        assert all(0 <= plot.across(tick) <= WIDTH for tick in plot.x.ticks())
+        assert all(0 <= plot.up(tick) <= HEIGHT for tick in plot.y.ticks())

@@ -116,7 +116,7 @@ def test_a_failed_run_says_do_not_use_and_shows_no_total(book, tmp_path):
     failed = failed.model_copy(update={"status": "failed", "totals": []})
     write_report(failed, tmp_path)
     page = Page(tmp_path)
-    assert "Do not use The run failed on cars." in page.text
+    assert "Do not use cars: No candidate converged." in page.text
     assert page.tables["grid"][0][-1][2] == "No total: it would lack cars"
     assert "Do not use" in summary_lines(failed)[0]
 

@@ -46,7 +46,7 @@ def segments(results: Results) -> Table:
 
 def provenance(results: Results) -> list[Table]:
     run = results.run
-    versions: list[list[Cell]] = [["seed", str(run.seed)], *map(list, run.versions.items())]
+    versions = [("seed", str(run.seed)), *run.versions.items()]
     return [
         Table(
             "sources", "Input files", [*text("File"), Column("SHA-256", "prose")], list(run.sources.items())
@@ -78,8 +78,9 @@ def study_table(study: StudyResult) -> Table:
         verdict("Remarks"),
     ]
     note = (
-        f"Samples: {study.source.rstrip('.')}. Medians of {study.repeats} repeats on {study.hardware}. Width and "
-        f"error are shares of the {level(study.level)} VaR per claim. Seconds leave out compilation."
+        f"Samples: {study.source.rstrip('.')}. Medians of {study.repeats} repeats on {study.hardware}. "
+        f"Width and error are shares of the {level(study.level)} VaR per claim. "
+        "Seconds leave out compilation."
     )
     return Table("study", "Run time and precision by sample size", columns, rows, note)
 

@@ -53,8 +53,8 @@ def parameters(segment: SegmentResult) -> Table:
         *(Column("R-hat", "ratio"), verdict("Remarks")),
     ]
     note = (
-        "Weights are shares of the losses that reach the floor; other parameters are those of the family before "
-        "it is cut off there. The figures can be sound where a single parameter is not identified."
+        "Weights are shares of the losses that reach the floor; other parameters are those of the family "
+        "before it is cut off there. The figures can be sound where a parameter is not identified."
     )
     return Table("parameters", "Posterior of the parameters", columns, rows, note)
 
@@ -113,7 +113,10 @@ def sensitivity(segment: SegmentResult) -> Table:
         ),
     ]
     among = f" The candidates that fit: {', '.join(segment.spreads[0].models)}." if segment.spreads else ""
-    note = f"All are posterior medians. The intervals elsewhere leave out doubt about the model.{among}"
+    note = (
+        "All are posterior medians. Loss cost and layer costs per year move roughly as the mean and "
+        f"the layers per claim do. The intervals elsewhere leave out doubt about the model.{among}"
+    )
     return Table(
         "sensitivity", "Sensitivity to the model, the largest claim and the prior", columns, rows, note
     )

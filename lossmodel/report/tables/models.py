@@ -24,8 +24,8 @@ def actual_against_expected(segment: SegmentResult) -> Table:
         *(Column("Actual over expected", "share"), Column("Chance", "share"), verdict("Verdict")),
     ]
     note = (
-        "Over the whole period, among the claims whose terms let them show the layer. The chance is that of a "
-        "result at least this far out on its side, if the model is right."
+        "Over the whole period, among the claims whose terms let them show the layer. The chance is that of "
+        "a result at least this far out on its side, if the model is right."
     )
     return Table("tail", "Actual against expected by layer", columns, rows, note)
 
@@ -61,8 +61,8 @@ def candidates(segment: SegmentResult) -> Table:
         verdict("Standing"),
     ]
     note = (
-        "The score is the leave-one-out log predictive density; higher is better. Unless the config pins one, "
-        "the simplest model that converged, passes the tail check and ties with the best is selected."
+        "The score is the leave-one-out log predictive density; higher is better. Unless the config pins "
+        "one, the simplest model that converged, passes the tail check and ties with the best is selected."
     )
     return Table("candidates", "Candidates compared", columns, rows, note)
 
@@ -91,7 +91,7 @@ def baselines(segment: SegmentResult) -> Table:
         *(Column("Credibility", "share"), Column("Claims needed", "count")),
         *(Column("Log-likelihood", "score"), Column("Log marginal likelihood", "score")),
     ]
-    note = "Credibility is the data's weight against the prior. The claims needed would reach the target precision."
+    note = "Credibility is the data's weight against the prior. Claims needed are for the target precision."
     return Table("baselines", "Conjugate baselines", columns, rows, note)
 
 
@@ -142,7 +142,7 @@ def convergence(segment: SegmentResult) -> Table:
         Column("Posterior file", "prose"),
     ]
     note = (
-        "R-hat and effective size are the worst among the figures watched. The claims are compressed to nodes, "
-        "and the error is what that does to the log-likelihood. Seconds leave out compilation."
+        "R-hat and effective size are the worst among the figures watched. The claims are compressed to "
+        "nodes, and the error is what that does to the log-likelihood. Seconds leave out compilation."
     )
     return Table("convergence", "Convergence and run times", columns, rows, note)

@@ -4,18 +4,9 @@ from lossmodel.report.reading import Reading
 from lossmodel.report.table import Cell, Column, Table, given, text, verdict
 from lossmodel.report.tables.figures import SPREAD, spread
 from lossmodel.report.tables.models import terms
-from lossmodel.report.wording import Absent, figure_name, in_full, period, total_name
+from lossmodel.report.wording import Absent, figure_name, layer_name, period, total_name
 from lossmodel.results import Estimate, SegmentResult
 from lossmodel.results.annual import AnnualLoss, LayerPrice, Money, Total
-
-
-def layer_name(layer: LayerPrice) -> str:
-    name = f"{in_full(layer.limit)} xs {in_full(layer.attachment)}"
-    if layer.aggregate_deductible:
-        name += f", aggregate deductible {in_full(layer.aggregate_deductible)}"
-    if layer.aggregate_limit is not None:
-        name += f", aggregate limit {in_full(layer.aggregate_limit)}"
-    return name
 
 
 def view_name(annual: AnnualLoss, layers: list[LayerPrice]) -> str:
@@ -63,13 +54,13 @@ def totals(found: list[Total]) -> list[Table]:
     views = [(total_name(total), total.annual) for total in found]
     assumptions = [[total_name(total), total.label] for total in found]
     return [
+        _annual_table("totals", "The book's annual loss", "Total", views),
         Table(
             "assumptions",
             "What each total assumes",
             [*text("Total"), Column("Assumption", "prose")],
             assumptions,
         ),
-        _annual_table("totals", "The book's annual loss", "Total", views),
         _errors("total_grids", "Precision of the totals", views),
     ]
 
@@ -97,7 +88,7 @@ def frequency(money: Money) -> list[Table]:
         note += (
             f" The exact Poisson-Gamma baseline goes from {terms(exact.prior)} to {terms(exact.posterior)}."
         )
-    years = [
+    years: list[list[Cell]] = [
         ["all" if one.year is None else str(one.year), one.exposure, one.claims, one.expected]
         for one in counts.periods
     ]
@@ -128,7 +119,7 @@ def layers(money: Money) -> Table:
     rows = []
     for layer in money.layers:
         doubts = ["extrapolated"] * layer.extrapolated + ["burning cost cut by limits"] * bool(layer.censored)
-        bases = [
+        bases: list[tuple[str, Estimate, Cell, *tuple[Estimate | None, ...]]] = [
             ("per claim", layer.per_claim, layer.burning_per_claim, None, layer.attaches, layer.exhausts)
         ]
         if layer.per_year is not None:
@@ -153,8 +144,8 @@ def layers(money: Money) -> Table:
         *(Column("Claims in layer", "count"), verdict("Remarks")),
     ]
     note = (
-        "The burning cost is from the claims alone. Attaches and exhausts are predictive chances for one claim, "
-        "or of at least one such claim in a year. Aggregate terms bear on the costs per year only."
+        "The burning cost is from the claims alone. Attaches and exhausts are predictive chances for one "
+        "claim, or of at least one such claim in a year. Aggregate terms bear only on costs per year."
     )
     return Table("layers", "Layer costs", columns, rows, note)
 
