@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 
 from lossmodel.annual.counts import Counts
 from lossmodel.annual.lattice import Lattice, Spectra
@@ -179,7 +179,7 @@ class Independent:
             for n, atoms in enumerate(each)
         ]
         sizes = np.concatenate([atoms.sizes for atoms in each])
-        claims = sparse.block_diag([atoms.claims[1:] for atoms in each]).toarray()
+        claims = linalg.block_diag(*(atoms.claims[1:] for atoms in each))
         return Atoms(sizes, np.vstack([np.zeros(len(sizes)), claims]).astype(np.int64), np.hstack(chances))
 
     def bounds(self, draws: Ints, tail: float) -> tuple[Floats, Floats]:

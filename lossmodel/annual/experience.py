@@ -41,10 +41,8 @@ def _tallied(claims: Claims, years: pl.Series | None) -> pl.DataFrame:
     """The `claims` of each `year` and `entry` point."""
     terms = {"truncation": claims.truncation, "strict": claims.strict}
     shared = {name: values[0] for name, values in terms.items() if len(values) and not values.strides[0]}
-    rows = pl.DataFrame([pl.Series(name, values) for name, values in terms.items() if name not in shared])
-    rows = rows.hstack(
-        [pl.repeat(UNDATED, len(claims), eager=True).alias("year") if years is None else years]
-    )
+    year = pl.repeat(UNDATED, len(claims), eager=True).alias("year") if years is None else years
+    rows = pl.DataFrame([year, *(pl.Series(name, terms[name]) for name in terms if name not in shared)])
     counted = rows.group_by(pl.all()).len("claims").with_columns(**shared).sort(pl.all())
     lowest = counted["truncation"].to_numpy()
     entry = np.where(counted["strict"].to_numpy(), np.nextafter(lowest, np.inf), lowest)

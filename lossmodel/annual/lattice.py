@@ -46,19 +46,18 @@ class Lattice:
         """The values of s * step at which E[exp(-s X)] is taken."""
         return (TILT + 2j * np.pi * np.arange(self.points // 2 + 1)) / self.points
 
-    def _placed(self, amounts: Floats) -> tuple[Ints, Floats]:
+    def _placed(self, amounts: Floats) -> tuple[Ints, NDArray[np.floating]]:
+        """The point at or below each amount, and the powers of the steps that it lies past it."""
         rest, whole = np.modf(amounts / self.step)
         behind = rest < 0
-        return (whole - behind).astype(np.int64), np.power.outer(rest + behind, np.arange(4))
+        return (whole - behind).astype(np.int64), np.vander(rest + behind, 4, increasing=True)
 
     def shifted(self, log_transform: Spectra, amounts: Floats) -> Spectra:
         """The transform of a loss plus an amount, row by row."""
         whole, powers = self._placed(amounts)
         spread = powers @ (LAGRANGE @ np.exp(-np.outer(NEIGHBOURS, self.exponents)))
-        transform: Spectra = log_transform - np.outer(whole, self.exponents)
-        np.exp(transform, out=transform)
-        transform *= spread
-        return transform
+        transform = log_transform - whole[:, None] * self.exponents
+        return np.exp(transform, out=transform) * spread
 
     def of_amounts(self, amounts: Floats) -> Spectra:
         """The transform of each amount by itself."""

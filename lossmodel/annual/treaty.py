@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lossmodel.annual.compound import Atoms, Compound, ceded, retained
+from lossmodel.annual.compound import WHOLE, Atoms, Compound, ceded, retained
 from lossmodel.annual.distribution import Distribution
 from lossmodel.annual.lattice import Lattice, Spectra
 from lossmodel.arrays import Floats, Ints
@@ -96,11 +96,13 @@ class NetOfTreaty:
         return inner, inner.step * places.astype(float), (waves * inner.untilt / inner.points).astype(complex)
 
     def atoms(self, draws: Ints) -> Atoms:
-        return Atoms(
-            np.empty(0),
-            np.zeros((1, 0), np.int64),
-            self.gross.atoms(draws).chances[:, :1] * (self.layer.attachment > 0),
-        )
+        """Those of years with so few claims that each one's recovery depends on it alone."""
+        start, limit, deductible = self.layer.attachment, self.layer.limit, self.layer.aggregate_deductible
+        paid = float(recovered(self.layer, limit))
+        alone = replace(self.gross, slices=retained(start + deductible, paid) if start else WHOLE).atoms(draws)
+        most = 1 if deductible else max((self.layer.aggregate_limit or 0) // limit, 1)
+        kept = alone.claims.sum(axis=1) <= (most if start else 0)
+        return Atoms(alone.sizes, alone.claims[kept], alone.chances[:, kept])
 
     def bounds(self, draws: Ints, tail: float) -> tuple[Floats, Floats]:
         least, high = self._rest.bounds(draws, tail)
