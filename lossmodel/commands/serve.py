@@ -32,9 +32,7 @@ def serve(*configs: Path, out: Path = Path("reports"), port: Port = 0) -> None:
     for path in configs:
         config = load_config(path)
         if config.schedule is None:
-            raise InputError(
-                f'{path}: has no schedule. Add one like `schedule: {{cron: "0 6 1 * *", timezone: Europe/Madrid}}`.'
-            )
+            raise InputError(f'{path}: has no schedule. Add one like `schedule: {{cron: "0 6 1 * *"}}`.')
         for other, earlier in served.items():
             if earlier.name.casefold() == config.name.casefold():
                 raise InputError(

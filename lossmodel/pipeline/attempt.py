@@ -19,7 +19,7 @@ CONFIG = "config.yaml"
 
 @contextmanager
 def attempt(config: Config, out: Path) -> Iterator[Draft]:
-    """A run folder to fill. Any failure but bad input leaves as `RunFailed`, and a folder that explains it."""
+    """A run folder to fill. Any failure but bad input leaves as `RunFailed`, with a folder on why."""
     home = out.absolute() / config.name
     try:
         with new_draft(home) as draft:

@@ -16,7 +16,6 @@ from lossmodel.pipeline.server import LOOPBACK, Server
 from lossmodel.pipeline.tasks import ENDED
 
 PATIENCE = 20  # seconds for the server to catch up
-PAGE = 200  # the most task runs that the API returns at once
 
 
 def users_server() -> str | None:
@@ -45,7 +44,7 @@ def _catch_up() -> None:
     """Logs and task states reach the database in the background, and would be lost with the server."""
     APILogWorker.drain_all(timeout=PATIENCE)
     EventsWorker.drain_all(timeout=PATIENCE)
-    last = ENDED[-PAGE:]  # the server records them in order
+    last = list(ENDED)  # the server records them in order
     ENDED.clear()
     chosen, deadline = TaskRunFilter.model_validate({"id": {"any_": last}}), time.monotonic() + PATIENCE
     with get_client(sync_client=True) as client:

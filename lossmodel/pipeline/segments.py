@@ -75,10 +75,9 @@ class Fitting:
         if (segment := self.store.cached_segment(key)) is None:
             return None
         for job in plan.jobs:
-            if name := segment.result.fit(job.name, job.method).posterior_file:
-                if (content := self.store.cached_posterior(job)) is None:
-                    return None
-                (self.folder / name).write_bytes(content)
+            name = segment.result.fit(job.name, job.method).posterior_file
+            if name and not self.store.copy_posterior(job, self.folder / name):
+                return None
         return segment
 
     def from_fits(self, plan: Plan, key: str) -> Segment:
@@ -107,7 +106,8 @@ class Fitting:
         if job.method != "bayes" or fit.severity is None:
             return fit
         name = posterior_name(job.segment, job.name)
-        (self.folder / name).write_bytes(self.store.posterior(job, bare))
+        if not self.store.copy_posterior(job, self.folder / name):
+            self.store.new_posterior(job, bare, self.folder / name)
         return replace(fit, facts=fit.facts.model_copy(update={"posterior_file": name}))
 
 
@@ -130,7 +130,7 @@ def _failed_segment(claims: Claims, reason: str) -> Segment:
         code="segment_failed",
         level="error",
         message=f"This segment has no results: {reason}",
-        remedy="The run folder's error.txt has the details. The other segments' fits are kept for the next run.",
+        remedy="See error.txt in the run's folder. The other segments' fits are kept for the next run.",
     )
     result = SegmentResult(
         name=claims.segment,

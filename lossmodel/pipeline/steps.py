@@ -4,8 +4,6 @@ import copyreg
 import io
 from collections.abc import Callable
 from functools import cache
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from traceback import format_exc
 
 import numpy as np
@@ -42,11 +40,11 @@ def one_thread() -> None:
 
 
 def warm_up() -> None:
-    """Load PyMC, the kernels and the netCDF writer by using them on a few claims."""
+    """Load PyMC and the kernels by using them on a few claims."""
     one_thread()
     claims = Claims.of(np.exp(np.random.default_rng(0).normal(size=40)))
     job = Job("warm-up", "lognormal", "bayes", Model.of("lognormal"), Evidence.of(claims), seed=0)
-    posterior(job.run())
+    job.run()
 
 
 def on_worker[T](code: str, step: Callable[..., T], *arguments: object) -> T:
@@ -71,14 +69,6 @@ def attempted[T](step: Callable[..., T], *arguments: object) -> T:
 
 def estimates(fit: Fit, figures: Figures) -> FitResult:
     return described(fit, figures).facts
-
-
-def posterior(fit: Fit) -> bytes:
-    from lossmodel.fitting.posterior_file import write_posterior  # only workers need to load xarray
-
-    with TemporaryDirectory() as folder:
-        write_posterior(fit, path := Path(folder, "posterior.nc"))
-        return path.read_bytes()
 
 
 def packed(fit: Fit) -> bytes:

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 from lossmodel.analysis.jobs import Job
 from lossmodel.analysis.planning import Plan
@@ -21,7 +23,7 @@ from lossmodel.risk.figures import Figures
 class Store:
     def __init__(self, cache: Cache, workers: Workers) -> None:
         self.cache, self.workers = cache, workers
-        self._stopped: Future[None] = Future()
+        self._stopped: Future[Any] = Future()
 
     def stop(self) -> None:
         """Release every thread that waits for a worker."""
@@ -31,7 +33,7 @@ class Store:
         try:
             if not self._stopped.done():
                 future = self.workers.executor.submit(steps.on_worker, code_digest(), step, *arguments)
-                wait([future, self._stopped], return_when=FIRST_COMPLETED)  # type: ignore[misc]
+                wait([future, self._stopped], return_when=FIRST_COMPLETED)
                 if future.done():
                     return future.result()
                 future.cancel()
@@ -57,14 +59,17 @@ class Store:
             self.cache.put(key, facts.model_dump_json().encode())
         return replace(fit, facts=facts)
 
-    def cached_posterior(self, job: Job) -> bytes | None:
-        return self.cache.get(digest("posterior", job.key))
+    def copy_posterior(self, job: Job, path: Path) -> bool:
+        """Whether the cache had it."""
+        if (content := self.cache.get(digest("posterior", job.key))) is not None:
+            path.write_bytes(content)
+        return content is not None
 
-    def posterior(self, job: Job, fit: Fit) -> bytes:
-        if (content := self.cached_posterior(job)) is None:
-            content = self.compute(steps.posterior, fit)
-            self.cache.put(digest("posterior", job.key), content)
-        return content
+    def new_posterior(self, job: Job, fit: Fit, path: Path) -> None:
+        from lossmodel.fitting.posterior_file import write_posterior  # a cached run need not load xarray
+
+        write_posterior(fit, path)
+        self.cache.put(digest("posterior", job.key), path.read_bytes())
 
     def cached_segment(self, key: str) -> Segment | None:
         if (result := self._read(key, SegmentResult.model_validate_json)) is None:

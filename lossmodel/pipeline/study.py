@@ -16,7 +16,7 @@ from lossmodel.results.methods import StudyResult
 
 @flow(name="lossmodel-study", persist_result=False)
 def study_config(config: Path, out: Path = Path("reports")) -> Path:
-    """Time one config's fits at several sample sizes, publish the table under `out`, and return its folder."""
+    """Time one config's fits at several sample sizes, publish them under `out`, and return the folder."""
     settings = load_config(config)
     with attempt(settings, out) as draft:
         study = time_fits(Opaque(settings), read_claims(Opaque(settings))).value

@@ -1,0 +1,37 @@
+import json
+
+import pytest
+from distributed import Client
+
+from lossmodel.analysis.book import analyse
+from lossmodel.config import load_config
+from tests.pipeline.sites import PATIENCE, eventually, numbers
+
+pytestmark = pytest.mark.slow
+LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+
+
+def test_a_cluster_gives_the_local_numbers_though_a_worker_is_killed(site, tmp_path_factory):
+    config, elsewhere = site.config(lines=tuple("abcd")), tmp_path_factory.mktemp("cluster")
+    card = elsewhere / "scheduler.json"
+    site.start("dask", "scheduler", *LOOPBACK, "--port", 0, "--scheduler-file", card, cwd=elsewhere)
+    options = ("--scheduler-file", card, "--nthreads", 1, "--no-nanny", "--local-directory", elsewhere)
+    workers = {
+        name: site.start("dask", "worker", *LOOPBACK, *options, "--name", name, cwd=elsewhere)
+        for name in "xy"
+    }
+    with Client(scheduler_file=str(card), timeout=PATIENCE, set_as_default=False) as client:
+        client.wait_for_workers(2, timeout=PATIENCE)
+        names = {address: worker["name"] for address, worker in client.scheduler_info()["workers"].items()}
+        process = site.lossmodel("run", config, "--json", LOSSMODEL_DASK=client.scheduler.address)
+        process.until(lambda: "[1/4]" in process.err)
+        busy = process.until(lambda: [address for address, keys in client.processing().items() if keys])
+        workers[names[busy[0]]].kill()
+        process.ends_with(0)
+        eventually(lambda: len(client.nthreads()) == 1)
+
+    local = json.loads(analyse(load_config(config)).model_dump_json())
+    assert numbers(json.loads(process.out)) == numbers(local)
+    assert len(list(site.runs()[0].glob("*.nc"))) == 4
+    assert site.recorded("select state_type, count(*) from task_run group by 1") == [("COMPLETED", 15)]
+    assert "Traceback" not in process.err
