@@ -43,9 +43,8 @@ class Atoms(NamedTuple):
 class Loss(Protocol):
     """A year's loss for each draw, as the solver needs it."""
 
-    @property
-    def effort(self) -> int:
-        """The work for one lattice point of one draw, against that of a plain total."""
+    def effort(self, points: int) -> int:
+        """The work for one draw on a lattice of this many points."""
 
     def atoms(self, draws: Ints) -> Atoms: ...
 
@@ -65,7 +64,9 @@ class Compound:
     counts: Counts
     slices: Slices = WHOLE
     _latest: dict[Lattice, list[Spectra]] = field(default_factory=dict, init=False, repr=False)
-    effort = 1
+
+    def effort(self, points: int) -> int:
+        return points
 
     def part_of(self, claims: Floats) -> Floats:
         return np.sum([claims.clip(low, high) - low for low, high in self.slices], axis=0)
@@ -165,7 +166,9 @@ class Independent:
     """The sum of several segments' years."""
 
     parts: list[Compound]
-    effort = 1
+
+    def effort(self, points: int) -> int:
+        return points
 
     def atoms(self, draws: Ints) -> Atoms:
         """The years in which at most one segment has claims."""

@@ -4,6 +4,7 @@ Group j has Poisson(rate_j * exposure_j) events, and the rate_j are Gamma with m
 `spread`. Two unknowns fit on a grid, so the posterior needs no sampler.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,8 +19,9 @@ JEFFREYS = 0.5  # the events that the default prior of a Poisson rate is worth
 
 
 def stratified(rng: np.random.Generator, count: int) -> Floats:
-    """Uniform draws, one in each of `count` equal strata, in random order."""
-    return (rng.permutation(count) + rng.random(count)) / count
+    """Uniform draws, one in each of `count` equal strata. Every 16th draw is as evenly spread."""
+    strata = np.arange(count).reshape(-1, math.gcd(count, 16))
+    return (rng.permuted(rng.permuted(strata, axis=1), axis=0).ravel() + rng.random(count)) / count
 
 
 @dataclass(frozen=True)

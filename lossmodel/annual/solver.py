@@ -17,7 +17,7 @@ from lossmodel.arrays import Floats, Ints
 
 RATIO = 8
 FIRST_POINTS, MOST_POINTS = 512, 1 << 14
-MOST_WORK = 9_000_000  # points times draws, of one grid
+MOST_WORK = 9_000_000  # for all draws on one grid
 MOST_RUNGS = 14  # on each side of the first; a quantile beyond them counts as infinite
 TOLERANCE = 5e-4
 PROBES = 24
@@ -45,7 +45,7 @@ def solve(loss: Loss, draws: Ints, levels: Sequence[float], reach: float = 0.0) 
 
     points, coarse = FIRST_POINTS, figures(probes, FIRST_POINTS)
     while _change(coarse, fine := figures(probes, 2 * points)) > TOLERANCE:
-        if 2 * points > min(MOST_POINTS, MOST_WORK / (len(draws) * loss.effort)):
+        if points == MOST_POINTS or max(len(draws), PROBES) * loss.effort(2 * points) > MOST_WORK:
             break
         points, coarse = 2 * points, fine
     ladder = _Ladder(loss, draws, least, Lattice(span, points))
@@ -126,7 +126,9 @@ class _Ladder:
             [np.prod(claims[row > 0] ** row[row > 0, None], axis=0) for row in self.atoms.claims]
         )
         of_atoms *= np.exp(-margin * lattice.exponents)
-        for chunk in np.array_split(rows, -(-len(rows) * lattice.points * self.loss.effort // CHUNK)):
+        for chunk in np.array_split(
+            rows, min(1 + len(rows) * self.loss.effort(lattice.points) // CHUNK, len(rows))
+        ):
             origins = self.origins[chunk] if self.origins.any() else np.zeros(1)
             transform = self.loss.transform(self.draws[chunk], lattice, margin * step - origins)
             transform -= (self.atoms.chances[chunk] @ of_atoms.view(float)).view(complex)

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import linalg
 
 from lossmodel.annual.compound import WHOLE, Atoms, Compound, ceded, retained
 from lossmodel.annual.distribution import Distribution
@@ -13,6 +14,7 @@ from lossmodel.annual.lattice import Lattice, Spectra
 from lossmodel.arrays import Floats, Ints
 from lossmodel.config.measures import Layer
 
+MOST_CLAIMS, FINE_POINTS = 6, 1024  # for the atoms of the net loss
 BEYOND = 1e-5  # the chance of a year's layer losses beyond their lattice
 COARSER = 4  # the layer's lattice has this many times fewer points than the net loss's
 
@@ -63,7 +65,9 @@ class NetOfTreaty:
     layer: Layer
     draws: Ints  # all that will be asked for, which share the lattice of C
     _spectra: dict[Lattice, Spectra] = field(default_factory=dict, init=False, repr=False)
-    effort = 64
+
+    def effort(self, points: int) -> int:
+        return points * points // COARSER
 
     @cached_property
     def _rest(self) -> Compound:
@@ -96,13 +100,47 @@ class NetOfTreaty:
         return inner, inner.step * places.astype(float), (waves * inner.untilt / inner.points).astype(complex)
 
     def atoms(self, draws: Ints) -> Atoms:
-        """Those of years with so few claims that each one's recovery depends on it alone."""
+        """Of years with so few claims that each is recovered by itself, and of those within the layer."""
         start, limit, deductible = self.layer.attachment, self.layer.limit, self.layer.aggregate_deductible
         paid = float(recovered(self.layer, limit))
-        alone = replace(self.gross, slices=retained(start + deductible, paid) if start else WHOLE).atoms(draws)
+        alone = replace(self.gross, slices=retained(start + deductible, paid) if start else WHOLE).atoms(
+            draws
+        )
         most = 1 if deductible else max((self.layer.aggregate_limit or 0) // limit, 1)
         kept = alone.claims.sum(axis=1) <= (most if start else 0)
-        return Atoms(alone.sizes, alone.claims[kept], alone.chances[:, kept])
+        several = np.arange(int(most) + 1 if start else MOST_CLAIMS, MOST_CLAIMS)
+        claims = linalg.block_diag(alone.claims[kept], np.column_stack([several, np.ones_like(several)]))
+        chances = np.hstack([alone.chances[:, kept], self._all_recovered(draws)[:, several]])
+        return Atoms(np.append(alone.sizes, [start, deductible]), claims, chances)
+
+    def _all_recovered(self, draws: Ints) -> Floats:
+        """(draws, n): the chance of n claims, all within the layer and paid in full after the deductible."""
+        layer, counts = self.layer, self.gross.counts.take(draws)
+        severity, deductible = self.gross.sizes.severity.take(draws), layer.aggregate_deductible
+        lattice = Lattice(1.01 * (deductible + (layer.aggregate_limit or 0)), FINE_POINTS)
+        reach, beyond = severity.survival(layer.attachment), severity.survival(layer.attachment + layer.limit)
+        at_limit = lattice.of_amounts(np.minimum([layer.limit], lattice.edges[-1]))
+        within = self._in_layer.changes(draws, lattice)[0] + reach[:, None] - beyond[:, None] * at_limit
+        ends = (np.arange(len(lattice.untilt)) - lattice.margin + 0.5) * lattice.step
+        top = deductible + (layer.aggregate_limit or np.inf)
+        # Each point stands for a step, of which this share lies short of the deductible or beyond the limit.
+        short, over = ((edge - ends) / lattice.step + 1 for edge in (deductible, top))
+        chance, transform = (
+            np.exp(counts.log_generating(-np.ones(len(draws)))),
+            np.exp(-lattice.margin * lattice.exponents),
+        )
+        found = np.zeros((len(draws), MOST_CLAIMS))
+        for n in range(1, MOST_CLAIMS):
+            chance = (
+                chance
+                * counts.mean
+                * (1 + counts.contagion * (n - 1))
+                / (n * (1 + counts.contagion * counts.mean))
+            )
+            sums = lattice.chances((transform := transform * within).copy())
+            below_top = sums @ over.clip(0, 1) if layer.aggregate_limit else (reach - beyond) ** n
+            found[:, n] = chance * np.maximum(below_top - sums @ short.clip(0, 1) * (deductible > 0), 0)
+        return found
 
     def bounds(self, draws: Ints, tail: float) -> tuple[Floats, Floats]:
         least, high = self._rest.bounds(draws, tail)
