@@ -6,9 +6,10 @@ import os
 import signal
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from threading import Thread
+from threading import Lock, Thread
 
 SPAWN = multiprocessing.get_context("spawn")  # a fork of a process with threads can hang
+UNINTERRUPTED = Lock()  # a child that holds it ends only once it lets go
 
 
 def become_child(lifeline: Connection) -> None:
@@ -27,4 +28,5 @@ def collect_rarely() -> None:
 def _end_with(lifeline: Connection) -> None:
     with suppress(EOFError, OSError):
         lifeline.recv_bytes()
-    os._exit(0)
+    with UNINTERRUPTED:
+        os._exit(0)

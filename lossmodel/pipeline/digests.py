@@ -3,11 +3,13 @@
 import hashlib
 from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
+from datetime import date
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 from pydantic import BaseModel
 
 LIBRARIES = ("numba", "numpy", "pymc", "pytensor", "scipy")
@@ -39,6 +41,8 @@ def _parts(value: object) -> Iterator[bytes | memoryview]:
         if value.size and not any(value.strides):  # a term that all claims share
             value = value.flat[:1]
         yield np.ascontiguousarray(value).reshape(-1).view(np.uint8).data
+    elif isinstance(value, pl.DataFrame):
+        yield f"{value.schema} {value.write_csv()}".encode()
     elif isinstance(value, list | tuple):
         yield b"%d" % len(value)
         for item in value:
@@ -47,7 +51,7 @@ def _parts(value: object) -> Iterator[bytes | memoryview]:
         yield from _parts(list(value.items()))
     elif is_dataclass(value):
         yield from _parts([getattr(value, field.name) for field in fields(value)])
-    elif value is None or isinstance(value, str | int | float | np.generic | BaseModel):
+    elif value is None or isinstance(value, str | int | float | date | np.generic | BaseModel):
         yield repr(value).encode()
     else:  # its repr may leave out what tells two values apart
         raise TypeError(f"a {type(value).__name__} has no digest")

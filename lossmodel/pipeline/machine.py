@@ -1,9 +1,10 @@
 """Settings of the machine rather than of a book. None of them changes a number."""
 
+import re
 from pathlib import Path
 
 from platformdirs import user_cache_path
-from pydantic import ByteSize, Field, PositiveInt, ValidationError
+from pydantic import ByteSize, Field, PositiveInt, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from lossmodel.findings import InputError
@@ -17,6 +18,14 @@ class Machine(BaseSettings):
     cache: Path = Field(default_factory=lambda: user_cache_path("lossmodel"))
     cache_size: ByteSize = ByteSize(5 * 10**9)
 
+    @field_validator("dask")
+    @classmethod
+    def _an_address(cls, address: str | None) -> str | None:
+        # Dask takes a minute to give up on a malformed one.
+        if address is not None and not re.fullmatch(r"((tcp|tls|ucx|wss?)://)?[^/\s]+:\d{1,5}", address):
+            raise ValueError("Write the scheduler's address like tcp://scheduler:8786")
+        return address
+
 
 def this_machine(**given: object) -> Machine:
     """The environment's settings, overridden by those of `given` that are not None."""
@@ -27,5 +36,6 @@ def this_machine(**given: object) -> Machine:
         for problem in error.errors():
             name = str(problem["loc"][0])
             source = f"LOSSMODEL_{name.upper()}" if given.get(name) is None else f"--{name}"
-            lines.append(f"{source}: found {problem['input']!r}. {problem['msg']}.")
+            reason = problem["msg"].removeprefix("Value error, ")
+            lines.append(f"{source}: found {problem['input']!r}. {reason}.")
         raise InputError("\n".join(lines)) from None

@@ -7,7 +7,6 @@ from pathlib import Path
 from prefect import flow, get_run_logger
 from prefect.artifacts import create_markdown_artifact, create_table_artifact
 
-from lossmodel.analysis.book import conclude_book
 from lossmodel.config import load_config
 from lossmodel.pipeline.attempt import attempt, read_claims
 from lossmodel.pipeline.cache import Cache
@@ -37,11 +36,11 @@ def run_config(config: Path, out: Path = Path("reports")) -> Path:
         fitting = Fitting(settings, read_claims(Opaque(settings)).value, Store(cache, workers), draft.path)
         try:
             fitting.all_segments()
+            results = conclude(fitting, draft.home)
         finally:
             cache.trim()
         if cache.fault:
             say(f"Fits could not be kept in {cache.folder}: {cache.fault.strerror}.", logging.WARNING)
-        results = conclude(fitting, draft.home)
         folder = publish(fitting, results, draft)
     get_run_logger().info("Published %s", folder)
     _leave_artifacts(results.value)
@@ -53,7 +52,7 @@ def run_config(config: Path, out: Path = Path("reports")) -> Path:
 @stage("conclude")
 def conclude(fitting: Fitting, home: Path) -> Opaque[Results]:
     segments = [fitting.segments[claims.segment] for claims in fitting.book.segments]
-    results = conclude_book(fitting.config, fitting.book, segments)
+    results = fitting.store.results(fitting.config, fitting.book, segments, whole=not fitting.tracebacks)
     return Opaque(with_changes(results, _last_good(home)))
 
 

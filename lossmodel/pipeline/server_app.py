@@ -3,14 +3,18 @@
 import asyncio
 import socket
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import AsyncExitStack, nullcontext
 
 import uvicorn
 from filelock import FileLock
 from prefect.settings import get_current_settings, temporary_settings
 
+from lossmodel.pipeline.children import UNINTERRUPTED
+
 
 def serve_api(listener: socket.socket, temporary: bool, on_start: Callable[[], None]) -> None:
+    if get_current_settings().api.url:
+        return  # the user has a server, whose database this one must not touch
     # By default Prefect copies its UI into its own package, which may be read-only.
     with temporary_settings(
         set_defaults={"server.ui.static_directory": str(get_current_settings().home / "ui")}
@@ -26,10 +30,10 @@ async def _serve(listener: socket.socket, temporary: bool, on_start: Callable[[]
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms
     home = get_current_settings().home
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    turn = FileLock(home / "lossmodel.lock")  # two servers that create the database at once ruin it
-    turn.acquire()
-    async with app.router.lifespan_context(app):
-        turn.release()
+    async with AsyncExitStack() as stack:
+        # Starting migrates the database, which two servers at once or a sudden end would ruin.
+        with FileLock(home / "lossmodel.lock"), UNINTERRUPTED:
+            await stack.enter_async_context(app.router.lifespan_context(app))
         on_start()
         # uvicorn would stop at Ctrl-C, before the interrupted run is recorded.
         server.capture_signals = nullcontext  # type: ignore[assignment]

@@ -51,7 +51,7 @@ def on_worker[T](code: str, step: Callable[..., T], *arguments: object) -> T:
     if code != code_digest():
         raise RunFailed(
             "A worker has other versions of lossmodel, numba, NumPy, PyMC, PyTensor or SciPy than this run. "
-            "Install the same everywhere, and restart the workers."
+            "If one has just changed, run again. On a cluster, install the same ones and restart the workers."
         )
     one_thread()
     return attempted(step, *arguments)

@@ -4,19 +4,25 @@ from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import suppress
 from dataclasses import replace
+from datetime import UTC, datetime
+from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from lossmodel.analysis.book import PACKAGES, conclude_book
 from lossmodel.analysis.jobs import Job
 from lossmodel.analysis.planning import Plan
 from lossmodel.analysis.segment import Segment, conclude_segment
+from lossmodel.config import Config
 from lossmodel.fitting.fit import Fit
+from lossmodel.ingest import Book
 from lossmodel.pipeline import steps
 from lossmodel.pipeline.cache import Cache
 from lossmodel.pipeline.digests import code_digest, digest
 from lossmodel.pipeline.errors import RunFailed
 from lossmodel.pipeline.workers import Workers
-from lossmodel.results import FitResult, SegmentResult
+from lossmodel.results import FitResult, Results, SegmentResult
 from lossmodel.risk.figures import Figures
 
 
@@ -86,6 +92,17 @@ class Store:
                 self.cache.put(digest("selected", key), steps.packed(selected))
             self.cache.put(key, result.model_dump_json().encode())
         return segment
+
+    def results(self, config: Config, book: Book, segments: list[Segment], *, whole: bool) -> Results:
+        """`whole` says that no step raised, and so that the segments follow from the config and the book."""
+        key = digest("results", config, config.as_yaml(), book, [version(name) for name in PACKAGES])
+        if whole and (kept := self._read(key, Results.model_validate_json)):
+            return kept.model_copy(update={"run": kept.run.model_copy(update={"created": datetime.now(UTC)})})
+        results = conclude_book(config, book, segments)
+        findings = chain(results.findings, *(segment.findings for segment in results.segments))
+        if whole and all(finding.code != "pricing_failed" for finding in findings):  # it may pass next time
+            self.cache.put(key, results.model_dump_json().encode())
+        return results
 
     def _read[T](self, key: str, parse: Callable[[bytes], T]) -> T | None:
         if (content := self.cache.get(key)) is not None:

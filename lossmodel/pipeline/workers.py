@@ -77,8 +77,6 @@ def _cluster(address: str) -> Iterator[Workers]:
     with DaskTaskRunner(address=address) as runner:
         try:
             runner.client.wait_for_workers(1, timeout=DASK_PATIENCE)
-        except ValueError as error:
-            raise InputError(f"{address}: {error}. Write it like tcp://scheduler:8786.") from None
         except OSError as error:
             raise RunFailed(f"The Dask cluster at {address} is out of reach or empty: {error}") from None
         yield Workers(runner.client.get_executor(pure=False), sum(runner.client.nthreads().values()))

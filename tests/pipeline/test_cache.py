@@ -99,6 +99,8 @@ def test_machine_settings_come_from_options_and_then_the_environment(monkeypatch
     assert this_machine().cache_size == 2 * 10**9
     with pytest.raises(InputError, match="--workers: found 0"):
         this_machine(workers=0)
+    with pytest.raises(InputError, match=r"--dask: found 'scheduler'\. Write"):
+        this_machine(dask="scheduler")
     monkeypatch.setenv("LOSSMODEL_CACHE_SIZE", "plenty")
     with pytest.raises(InputError, match="LOSSMODEL_CACHE_SIZE: found 'plenty'"):
         this_machine()

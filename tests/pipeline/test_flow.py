@@ -96,6 +96,24 @@ def test_only_what_changed_is_computed_again(site, run):
     assert {step for step in asked if step.startswith("fit")} == {"fit flood"}
 
 
+def test_restated_dates_and_exposure_reach_the_annual_figures(site, run):
+    claims = {"file": "book.csv", "amount": "amount", "date": "year"}
+    config = site.config(claims=claims, exposure={"file": "cars.csv", "period": "year", "amount": "cars"})
+    header, *rows = (site.folder / "book.csv").read_text().splitlines()
+
+    def published(first_year, cars):
+        dated = [f"{row},{2020 if n < first_year else 2021}" for n, row in enumerate(rows)]
+        (site.folder / "book.csv").write_text("\n".join([f"{header},year", *dated]))
+        (site.folder / "cars.csv").write_text(f"year,cars\n2020,{cars}\n2021,1000\n")
+        return results_in(run(config)[0])
+
+    first, again = published(100, 1000), published(100, 1000)
+    assert numbers(again) == numbers(first) and again["run"]["created"] > first["run"]["created"]
+    for restated in (published(80, 1000), published(100, 900)):
+        assert restated["segments"][0]["money"] != first["segments"][0]["money"]
+    assert numbers(restated) == numbers(json.loads(analyse(load_config(config)).model_dump_json()))
+
+
 def test_the_cache_holds_no_pickles_and_any_entry_may_be_damaged(site, run):
     config = site.config()
     first, _ = run(config)
