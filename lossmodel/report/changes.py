@@ -8,7 +8,7 @@ from ruamel.yaml import YAML
 from lossmodel.report.headline import Line, lines
 from lossmodel.report.reading import Reading
 from lossmodel.report.table import Cell, Column, Table, given, text, verdict
-from lossmodel.report.wording import Absent, counted, figure_label, figure_name, listed, period, three_figures
+from lossmodel.report.wording import Absent, counted, figure_name, listed, period, three_figures, with_terms
 from lossmodel.results import Results
 from lossmodel.results.changes import Changes, Move, Switch
 
@@ -58,6 +58,7 @@ def _move(line: Line, then: Reading, now: Reading) -> Move:
         total=line.segment is None,
         quantity=new.quantity,
         at=new.at,
+        terms=now.terms,
         before=old.value,
         after=new.value,
         noise=noise,
@@ -88,6 +89,10 @@ def _switches(before: dict[str, str], after: dict[str, str]) -> list[Switch]:
         for name in before | after
         if before.get(name) != after.get(name)
     ]
+
+
+def _name(move: Move) -> str:
+    return with_terms(figure_name(move.quantity, move.at), move.terms)
 
 
 def _relative(move: Move) -> Cell:
@@ -139,7 +144,7 @@ def largest_moves(changes: Changes, most: int) -> list[str]:
             three_figures(Absent.INFINITE if x is None else x) for x in (move.before, move.after)
         )
         share = "" if isinstance(change := _relative(move), str) else f" ({change:+,.1%})"
-        return f"{move.name}: {figure_label(move.quantity, move.at)}, median from {before} to {after}{share}"
+        return f"{move.name}: {_name(move)}, {period(move.quantity)}, median {before} to {after}{share}"
 
     real = [move for move in changes.moves if move.beyond_noise is not False]
     return [sentence(move) for move in sorted(real, key=lambda move: (not move.total, -size(move)))[:most]]
@@ -151,7 +156,7 @@ def change_tables(changes: Changes | None) -> list[Table]:
     verdicts = {True: "beyond noise", False: "within noise", None: "noise not known"}
     moves = [
         [
-            *(move.name, figure_name(move.quantity, move.at), period(move.quantity)),
+            *(move.name, _name(move), period(move.quantity)),
             *(given(move.before, Absent.INFINITE), given(move.after, Absent.INFINITE)),
             *(_relative(move), given(move.noise), verdicts[move.beyond_noise]),
         ]
@@ -171,6 +176,6 @@ def change_tables(changes: Changes | None) -> list[Table]:
     ]
     sides = [Column("Then", "prose"), Column("Now", "prose")]
     return [
-        Table("moves", "Figures then and now", columns, moves, note),
+        Table("moves", "Figures then and now", columns, moves, note).fold(beyond=30),
         Table("switches", "Settings then and now", [*text("Kind", "Name"), *sides], switches),
     ]

@@ -84,8 +84,7 @@ def _qq(curves: list[Curve], size: str, log: bool, families: list[str]) -> Plot:
 def _mean_excess(curves: list[Curve], size: str, log: bool, families: list[str]) -> Plot:
     claims, model = curves
     caption = (
-        "The average amount by which claims exceed a size, each capped at the largest. "
-        "A rise means a heavy tail; the cap bends the end down."
+        "How far claims exceed a size, on average, when capped at the largest. A rise means a heavy tail."
     )
     excess = Axis.over("Mean excess", [0, *claims.y, *model.high])
     series = [Series(model, "line", "model"), Series(claims, "dots", "claims")]
@@ -108,7 +107,7 @@ def _ownership(curves: list[Curve], size: str, log: bool, families: list[str]) -
         )
         for k in range(len(curves))
     ]
-    caption = "The share of claims of each size that each component accounts for."
+    caption = "Each component's share of the claims of each size."
     share = Axis("Share of claims", 0, 1, marks="percent")
     return Plot("Which component owns which sizes", caption, Axis.over(size, x, log, margin=0), share, series)
 
@@ -185,7 +184,7 @@ def prior_plots(segment: SegmentResult) -> list[Plot]:
             )
         name = figure_name(quantity, None, segment.fit().families if segment.selected else None)
         height = Axis("Density, peak set to 1", 0, 1.05, marks="none")
-        plots.append(Plot(f"Prior and posterior: {name}", "", Axis.over(name, values, log), height, series))
+        plots.append(Plot(name, "", Axis.over(name, values, log), height, series))
     return plots
 
 
@@ -211,7 +210,8 @@ def study_plots(study: StudyResult) -> list[Plot]:
             )
             series += [Series(curve, "marked", _colour(place))] if own else []
         if series:
-            heights = [y for one in series for y in one.curve.y]
+            # Room above and below, so that a flat line does not look steep.
+            heights = [y * room for one in series for y in one.curve.y if y for room in (0.5, 2)]
             y = Axis.over(label, heights, True, "percent" if label.startswith("Share") else "number")
             plots.append(Plot(title, "", Axis.over("Claims", [row.size for row in rows], True), y, series))
     return plots

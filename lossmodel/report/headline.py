@@ -13,6 +13,7 @@ from lossmodel.report.wording import (
     figure_name,
     layer_name,
     listed,
+    percent,
     period,
     three_figures,
     total_name,
@@ -42,35 +43,37 @@ class Line:
         return [reading for slot, reading in self.figures.items() if slot not in self.repeated]
 
 
-def _unbounded(mean: Reading) -> bool:
-    """Where the mean may be infinite, a limited mean is the figure to price with."""
-    return isinstance(mean.predictive, Absent)
+def _unbounded(segment: SegmentResult) -> bool:
+    """Whether the mean's interval has no upper end, so that a limited mean is the figure to price with."""
+    return segment.selected is not None and segment.fit().estimate("mean").high is None
 
 
-def per_claim(readings: dict[Key, Reading]) -> list[Reading]:
+def per_claim(readings: dict[Key, Reading], limited: bool = False) -> list[Reading]:
     def of(quantity: str) -> list[Reading]:
         return [reading for (name, _), reading in readings.items() if name == quantity]
 
     return [
         *of("mean"),
-        *(of("limited_mean")[-1:] if any(map(_unbounded, of("mean"))) else []),
+        *(of("limited_mean")[-1:] if limited else []),
         *([one for one in of("var") if one.estimate.at == ONE_IN_200] or of("var")[-1:]),
         *of("layer")[:MOST_LAYERS],
     ]
 
 
-def _per_year(signed_off: Headline, layers: list[LayerPrice], segment: SegmentResult | None) -> list[Reading]:
+def _per_year(signed_off: Headline, layers: list[LayerPrice], signed: bool = False) -> list[Reading]:
     estimates = [signed_off.frequency, signed_off.loss_cost, signed_off.one_in_200]
-    if segment and _unbounded(Reading.of(signed_off.loss_cost)):
-        asked = [at for quantity, at in selected_readings(segment) if quantity == "limited_mean"]
-        factors = segment.money.limit_factors
-        estimates += [one.per_year for one in [f for f in factors if f.limit in asked] or factors][-1:]
-    signed = segment is not None and segment.floor is None
     costs = [
         replace(Reading.of(cost), terms=aggregate_terms(layer))
         for cost, layer in zip(signed_off.layer_costs, layers, strict=True)
     ]
     return [*(Reading.of(one, signed=signed) for one in estimates if one), *costs[:MOST_LAYERS]]
+
+
+def _limited_cost(segment: SegmentResult) -> list[Reading]:
+    """At the highest limit that the config names, or else the highest that there is."""
+    asked = [at for quantity, at in selected_readings(segment) if quantity == "limited_mean"]
+    costs = [factor.per_year for factor in segment.money.limit_factors if factor.per_year]
+    return [Reading.of(cost) for cost in ([cost for cost in costs if cost.at in asked] or costs)[-1:]]
 
 
 def _slots(readings: list[Reading]) -> dict[Slot, Reading]:
@@ -82,9 +85,13 @@ def _priced(segment: SegmentResult) -> list[LayerPrice]:
     return [layer for layer in segment.money.layers if layer.per_year]
 
 
-def _line(segment: SegmentResult) -> Line:
+def _line(segment: SegmentResult, limited: bool) -> Line:
     yearly, counts = segment.money.headline, segment.money.frequency
-    found = _per_year(yearly, _priced(segment), segment) if yearly else per_claim(selected_readings(segment))
+    if yearly:
+        found = _per_year(yearly, _priced(segment), segment.floor is None)
+        found[2:2] = _limited_cost(segment) if limited else []
+    else:
+        found = per_claim(selected_readings(segment), limited)
     scope = [f"losses from {amount(segment.floor)}"] if segment.floor else []
     if counts and counts.unit != "years":
         scope.append(f"{amount(counts.forecast_exposure)} {counts.unit}")
@@ -104,7 +111,7 @@ def _totals(results: Results) -> list[Line]:
     common = [layer for layer in _priced(adding[0]) if all(layer_name(layer) in own for own in names)]
     found: list[Line] = []
     for total in results.totals:
-        figures = _slots(_per_year(total.headline, common, None))
+        figures = _slots(_per_year(total.headline, common))
         repeated = tuple(slot for slot, one in figures.items() if found and found[0].figures.get(slot) == one)
         scope = "bad years are unrelated" if total.dependence == "independent" else "bad years coincide"
         found.append(Line(total_name(total), None, used, figures, scope, repeated=repeated))
@@ -112,7 +119,8 @@ def _totals(results: Results) -> list[Line]:
 
 
 def lines(results: Results) -> list[Line]:
-    return [*map(_line, results.segments), *_totals(results)]
+    limited = any(map(_unbounded, results.segments))
+    return [*(_line(segment, limited) for segment in results.segments), *_totals(results)]
 
 
 def _excuse(segment: SegmentResult) -> str:
@@ -127,7 +135,7 @@ def headline_table(results: Results) -> Table:
     for line in lines(results):
         rows += [
             [
-                *(line.name, line.claims, figure_name(*one.key), period(one.estimate.quantity)),
+                *(line.name, line.claims, one.name, period(one.estimate.quantity)),
                 *(one.predictive, one.value, one.low, one.high, given(one.estimate.mc_error), one.remarks),
             ]
             for one in line.figures.values()
@@ -183,8 +191,8 @@ def headings(shown: list[Line]) -> list[Heading]:
     slots = {slot for line in shown for slot in line.figures}
     for slot in sorted(slots, key=lambda slot: (_ORDER.index(slot[0]), slot[1])):
         column = [line.figures[slot] for line in shown if slot in line.figures]
-        shared = len({reading.key for reading in column}) == 1
-        name = figure_name(*column[0].key) if shared else figure_name(slot[0])
+        shared = len({reading.name for reading in column}) == 1
+        name = column[0].name if shared else figure_name(slot[0])
         finite = [not isinstance(reading.predictive, Absent) for reading in column]
         if any(finite):
             found.append(Heading(slot, name, True, shared, with_interval=all(finite)))
@@ -193,10 +201,24 @@ def headings(shown: list[Line]) -> list[Heading]:
     return found
 
 
+def grids(shown: list[Line]) -> list[list[Line]]:
+    """In a book with yearly figures, segments that have only figures per claim get a grid of their own."""
+    apart = [bool(line.figures) and ("frequency", 0) not in line.figures for line in shown]
+    if not any(("frequency", 0) in line.figures for line in shown) or not any(apart):
+        return [shown]
+    return [[line for line, flag in zip(shown, apart, strict=True) if flag == side] for side in (False, True)]
+
+
 def interval(reading: Reading) -> str:
     if reading.low == reading.high and isinstance(reading.low, Absent):
         return ""
     return f"{three_figures(reading.low)} to {three_figures(reading.high)}"
+
+
+def why_no_mean(reading: Reading) -> str:
+    """Even a remote chance of an infinite mean makes the predictive one infinite."""
+    chance = reading.estimate.p_infinite
+    return f"{percent(chance)} chance of no mean" if chance else "tail too heavy to average"
 
 
 def extrapolates(shown: list[Line]) -> bool:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from lossmodel.report.wording import Absent, Number, is_parameter
+from lossmodel.report.wording import Absent, Number, figure_name, is_parameter, with_terms
 from lossmodel.results import At, Estimate, FitResult, SegmentResult
 
 type Key = tuple[str, At]
@@ -52,13 +52,17 @@ class Reading:
         return self.estimate.quantity, self.estimate.at
 
     @property
+    def name(self) -> str:
+        return with_terms(figure_name(*self.key), self.terms)
+
+    @property
     def extrapolated(self) -> bool:
         return self.estimate.extrapolated and not isinstance(self.value, Absent)
 
     @property
     def remarks(self) -> str:
         flags = {"extrapolated": self.extrapolated, "not identified": not self.estimate.identified}
-        return ", ".join(filter(None, [self.terms, *(remark for remark, holds in flags.items() if holds)]))
+        return ", ".join(remark for remark, holds in flags.items() if holds)
 
 
 def readings(segment: SegmentResult, fit: FitResult) -> dict[Key, Reading]:

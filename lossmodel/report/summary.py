@@ -5,7 +5,7 @@ import re
 from lossmodel.report import changes
 from lossmodel.report.headline import Line, headline_table, interval, leading, lines
 from lossmodel.report.verdict import MOST_FINDINGS, concerns, facts, placed, reason
-from lossmodel.report.wording import STATUS, Absent, counted, figure_label, three_figures
+from lossmodel.report.wording import STATUS, Absent, counted, period, three_figures
 from lossmodel.results import Results
 
 MOST_SEGMENTS = 5
@@ -36,7 +36,9 @@ def _figures(line: Line) -> list[str]:
         remarks = [f"90%: {band}" if band else "", reading.remarks]
         if reading.predictive is Absent.INFINITE:
             remarks.append("predictive infinite")
-        found.append(f"{figure_label(*reading.key)}: {numbers} ({'; '.join(filter(None, remarks))})")
+        found.append(
+            f"{reading.name}, {period(reading.key[0])}: {numbers} ({'; '.join(filter(None, remarks))})"
+        )
     return found or [line.excuse]
 
 

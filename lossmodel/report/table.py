@@ -1,5 +1,6 @@
 """A table that HTML, Excel and CSV each render in their own way."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -28,6 +29,10 @@ class Column:
     def show(self, cell: Cell) -> str:
         if isinstance(cell, str):
             return cell
+        if not math.isfinite(cell):  # a ratio of two figures can overflow
+            return Absent.UNDEFINED if math.isnan(cell) else Absent.INFINITE
+        if self.kind in ("share", "change") and abs(cell) >= 1e6:
+            return f"{100 * cell:.2e}%"
         if self.kind in _FORMATS:
             return format(cell, _FORMATS[self.kind])
         if isinstance(cell, int) and self.kind == "figure":
@@ -54,8 +59,8 @@ class Table:
     def __bool__(self) -> bool:
         return bool(self.rows)
 
-    def fold(self) -> Self:
-        return replace(self, folded=True)
+    def fold(self, beyond: int = 0) -> Self:
+        return replace(self, folded=len(self.rows) > beyond)
 
     def shown(self) -> list[list[tuple[str, str]]]:
         """Each cell's words, with its classes in the page's style sheet."""

@@ -50,12 +50,9 @@ def concerns(results: Results) -> list[Concern]:
 
 
 def placed(concern: Concern, results: Results) -> str:
-    """Its message, after its place if the book has more than one."""
-    return (
-        concern.finding.message
-        if len(results.segments) < 2
-        else f"{concern.place}: {concern.finding.message}"
-    )
+    """Its message, after its segments if the book has more than one."""
+    named = concern.segments and len(results.segments) > 1
+    return f"{concern.place}: {concern.finding.message}" if named else concern.finding.message
 
 
 def reason(results: Results) -> str:

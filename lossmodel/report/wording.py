@@ -120,10 +120,12 @@ def aggregate_terms(layer: LayerPrice) -> str:
     return ", ".join(f"aggregate {name} {in_full(size)}" for name, size in terms.items() if size is not None)
 
 
+def with_terms(name: str, terms: str) -> str:
+    return f"{name}, {terms}" if terms else name
+
+
 def layer_name(layer: LayerPrice) -> str:
-    return f"{in_full(layer.limit)} xs {in_full(layer.attachment)}, {aggregate_terms(layer)}".removesuffix(
-        ", "
-    )
+    return with_terms(f"{in_full(layer.limit)} xs {in_full(layer.attachment)}", aggregate_terms(layer))
 
 
 def total_name(total: Total) -> str:

@@ -65,12 +65,12 @@ class _Writer:
             sheet.write_string(row, place, str(words), self.style(**style))
 
     def cell(self, sheet: Worksheet, row: int, place: int, column: Column, cell: Cell) -> None:
-        if not isinstance(cell, str):
+        if not isinstance(cell, str) and math.isfinite(cell):
             sheet.write_number(row, place, cell, self.style(num_format=_number_format(column, cell)))
         elif column.numeric:
-            self.words(sheet, row, place, cell, align="right", italic=True)
+            self.words(sheet, row, place, column.show(cell), align="right", italic=True)
         else:
-            self.words(sheet, row, place, cell, text_wrap=column.kind == "prose")
+            self.words(sheet, row, place, column.show(cell), text_wrap=column.kind == "prose")
 
     def sheet(self, sheet: Worksheet, tables: list[Table]) -> None:
         top = 0

@@ -14,6 +14,7 @@ class Move(BaseModel, frozen=True):
     total: bool
     quantity: str
     at: At
+    terms: str = Field("", description="A layer's aggregate terms, in words.")
     before: Figure
     after: Figure
     noise: Figure = Field(description="The largest move that sampling alone explains; null if unknown.")

@@ -58,7 +58,7 @@ def test_the_report_has_every_plot_and_table(book, written):
             "Which component owns which sizes",
             "Annual exceedance",
         ),
-        *("Annual exceedance of the book", "Prior and posterior: pareto [1] alpha"),
+        *("Annual exceedance of the book", "pareto [1] alpha"),
     }
     assert page.tables.keys() >= {
         *("reconciliation", "tail", "parameters", "point_estimates", "candidates", "baselines", "methods"),

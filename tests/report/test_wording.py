@@ -1,17 +1,24 @@
 """A number that is missing or not to be trusted is never shown as a plausible one."""
 
+import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lossmodel.analysis.basis import basis
+from lossmodel.config import config_from
 from lossmodel.findings import Finding
+from lossmodel.ingest import read_book
 from lossmodel.report import write_report
 from lossmodel.report.reading import Reading
 from lossmodel.report.summary import summary_lines, summary_markdown
 from lossmodel.report.verdict import concerns
 from lossmodel.report.wording import figure_label, percent, three_figures
 from lossmodel.results import Estimate
-from tests.report.books import Page, csv_records, number, renamed, rounded, with_segment
+from lossmodel.results.annual import Money
+from tests.report.books import Page, csv_records, number, renamed, rounded, sheet_tables, with_segment
+from tests.support import model_of, results_of
 
 
 @pytest.mark.parametrize(
@@ -63,10 +70,10 @@ def test_each_null_has_its_own_words():
 def test_an_infinite_mean_keeps_medians_in_a_column_of_their_own(heavy, written):
     rows = {row["Segment"]: row for row in Page(written(heavy)).records("grid")}
     tame = next(segment for segment in heavy.segments if segment.name == "tame").fit().estimate("mean")
-    assert rows["wild"]["Mean|per claim, predictive"] == "infinite"
+    assert rows["wild"]["Mean|per claim, predictive"] == "infinite|100.0% chance of no mean"
     assert number(rows["tame"]["Mean|per claim, predictive"]) == rounded(tame.predictive)
     assert number(rows["tame"]["Mean|per claim, median"]) == rounded(tame.value)
-    (limited,) = (cell for heading, cell in rows["wild"].items() if "limited" in heading)
+    (limited,) = (cell for heading, cell in rows["wild"].items() if heading.startswith("Limited mean"))
     assert number(limited) > 0
 
 
@@ -111,8 +118,7 @@ def test_a_fit_that_did_not_converge_is_marked_wherever_it_shows(book, tmp_path)
 
 def test_a_failed_run_says_do_not_use_and_shows_no_total(book, tmp_path):
     error = Finding(code="no_fit", level="error", message="No candidate converged.", remedy="Simplify.")
-    money = type(book.segments[0].money)()
-    failed = with_segment(book, selected=None, findings=[error], money=money)
+    failed = with_segment(book, selected=None, findings=[error], money=Money())
     failed = failed.model_copy(update={"status": "failed", "totals": []})
     write_report(failed, tmp_path)
     page = Page(tmp_path)
@@ -146,3 +152,62 @@ def test_at_most_five_findings_lead_and_the_costliest_is_first(book, tmp_path):
     assert page.text.count("What to do:") == summary_markdown(results).count("Mend ") == 5
     assert "other, and likewise 1 other segment : About d. What to do: Mend d." in page.text
     assert "About n." in page.text
+
+
+def test_layers_that_differ_only_in_aggregate_terms_are_told_apart(tmp_path):
+    rng = np.random.default_rng(8)
+    columns = {
+        "loss": rng.lognormal(8, 1, 300),
+        "year": rng.integers(2022, 2025, 300),
+        "line": ["a", "b"] * 150,
+    }
+    layer = {"limit": 20_000, "attachment": 10_000}
+    measures = {"layers": [layer, layer | {"aggregate_deductible": 30_000}]}
+    models = {"lognormal": model_of("lognormal")}
+    write_report(
+        results_of(columns, {"date": "year", "segment": "line"}, models=models, measures=measures), tmp_path
+    )
+    page = Page(tmp_path)
+    assert "Losses of 2022 to 2024; no window stated" in page.text
+    headings, *rows = page.tables["grid"][0]
+    assert [heading.partition("|")[0] for heading in headings[-2:]] == [
+        "Layer 20,000 xs 10,000",
+        "Layer 20,000 xs 10,000, aggregate deductible 30,000",
+    ]
+    assert len(rows) == 4
+    for *_, plain, after_terms in rows:
+        assert number(after_terms) < number(plain)
+
+
+def test_the_basis_says_which_segments_were_trended():
+    frame = pl.DataFrame({"loss": [5.0, 6.0], "year": [2020, 2021], "line": ["a", "b"]})
+    config = config_from(
+        {
+            "claims": {"amount": "loss", "date": "year", "segment": "line", "threshold": 1},
+            "segments": {"b": {"claims": {"trend": {"to": 2026, "rate": "4%"}}}},
+        }
+    )
+    assert set(basis(config, read_book(config, frame))) == {
+        "Not trended in 1 of 2 segments.",
+        "Trended to 2026 at 4% a year in 1 of 2 segments.",
+        "Only losses at or above a threshold.",
+    }
+
+
+def test_a_segment_without_yearly_figures_is_kept_out_of_the_yearly_columns(book, tmp_path):
+    write_report(with_segment(book, 1, money=Money()).model_copy(update={"totals": []}), tmp_path)
+    yearly, per_claim = Page(tmp_path).tables["grid"]
+    assert [row[0].partition("|")[0] for row in (*yearly[1:], *per_claim[1:])] == ["cars", "Total", "vans"]
+    assert all("per year" in heading for heading in yearly[0][2:])
+    assert all("per claim" in heading for heading in per_claim[0][2:])
+
+
+def test_a_ratio_that_overflows_is_said_to_be_infinite(book, tmp_path):
+    selected = book.segments[0].fit()
+    hopeless = selected.tail_tests[0].model_copy(update={"expected": 1e-320})
+    write_report(with_segment(book, fits=[selected.model_copy(update={"tail_tests": [hopeless]})]), tmp_path)
+    assert Page(tmp_path).records("tail")[0]["Actual over expected"] == "infinite"
+    assert (
+        sheet_tables(tmp_path)["Actual against expected by layer"][0]["Actual over expected"].value
+        == "infinite"
+    )

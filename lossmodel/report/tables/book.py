@@ -41,7 +41,7 @@ def segments(results: Results) -> Table:
     note = (
         "Every figure of a segment, per claim or per year, is for the ground-up losses that reach its floor."
     )
-    return Table("segments", "Claims by segment", columns, rows, note)
+    return Table("segments", "Claims by segment", columns, rows, note).fold(beyond=30)
 
 
 def provenance(results: Results) -> list[Table]:
