@@ -6,6 +6,7 @@ Usage: python benchmarks/annual.py [FOLDER OF PUBLIC CLAIM FILES]
 import sys
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -70,12 +71,13 @@ def against_gemact() -> None:
     print("| Quantiles | gemact's points | Its error | One, ms | Our error | 1,000 draws, ms | Ratio |")
     print("|---|---|---|---|---|---|---|")
     for levels in ([0.999], RETURN_LEVELS):
-        # gemact is told where the answer lies, and gets the fewest points from which it stays accurate.
+        # gemact is told where the answer lies, and gets its fastest grid of those that are accurate enough.
         span = 1.5 * ours(levels)[-1]
         exact = theirs(levels, 1 << 21, span)
-        errors = {1 << k: np.abs(theirs(levels, 1 << k, span) / exact - 1).max() for k in range(8, 18)}
-        points = 2 * max(points for points, error in errors.items() if error > ACCURACY)
-        one, many = seconds(lambda: theirs(levels, points, span)), seconds(lambda: ours(levels))  # noqa: B023
+        errors = {1 << k: np.abs(theirs(levels, 1 << k, span) / exact - 1).max() for k in range(8, 16)}
+        accurate = [points for points, error in errors.items() if error <= ACCURACY]
+        one, points = min((seconds(partial(theirs, levels, points, span)), points) for points in accurate)
+        many = seconds(partial(ours, levels))
         print(
             f"| {', '.join(map(str, levels))} | {points:,} | {errors[points]:.3%} | {1e3 * one:.2f} | "
             f"{np.abs(ours(levels) / exact - 1).max():.3%} | {1e3 * many:.0f} | {many / one:.0f} |"

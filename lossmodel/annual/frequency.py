@@ -24,7 +24,6 @@ from lossmodel.results import ExactPosterior
 from lossmodel.results.annual import FrequencyResult, Period
 from lossmodel.results.charts import Curve
 
-OVERDISPERSED = 0.05  # the p-value below which years get rates of their own
 SUSPICIOUS = 0.005
 CORRECTION_BANDS = 32
 
@@ -34,8 +33,7 @@ def fit_counts(
 ) -> tuple[Counts, list[Finding]]:
     """One entry for each severity draw, and then the best guess."""
     groups, correction = experience.groups, experience.correction
-    p_value = groups.dispersion_p_value()
-    scattered = p_value is not None and p_value < OVERDISPERSED
+    scattered = groups.scatter()
     uniforms, findings = stratified(rng, len(correction)), _doubts(experience)
     if opinions:
         # The opinion is of the corrected rate, so draws with like corrections share an update.

@@ -39,12 +39,12 @@ class Lattice:
 
     @property
     def edges(self) -> Floats:
-        return self.step * np.arange(self.points + 1)
+        return self.step * np.arange(self.points + 1, dtype=float)
 
     @cached_property
     def exponents(self) -> Spectra:
         """The values of s * step at which E[exp(-s X)] is taken."""
-        return (TILT + 2j * np.pi * np.arange(self.points // 2 + 1)) / self.points
+        return (TILT + 2j * np.pi * np.arange(self.points // 2 + 1, dtype=complex)) / self.points
 
     def _placed(self, amounts: Floats) -> tuple[Ints, NDArray[np.floating]]:
         """The point at or below each amount, and the powers of the steps that it lies past it."""

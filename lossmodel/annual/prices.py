@@ -13,7 +13,7 @@ from lossmodel.annual.frequency import described_frequency, fit_counts
 from lossmodel.annual.layers import Pricer, burning_cost
 from lossmodel.annual.sizes import Sizes
 from lossmodel.annual.totals import Year
-from lossmodel.annual.views import RETURN_LEVELS, grid_findings, gross_tails, layer_tails
+from lossmodel.annual.views import RETURN_LEVELS, grid_findings, layer_tails, tails_of
 from lossmodel.claims import Claims
 from lossmodel.config import Config
 from lossmodel.config.measures import Layer
@@ -108,10 +108,10 @@ def _annual(
 ) -> tuple[Year, list[AnnualLoss]]:
     ends = [end for layer in layers for end in (layer.attachment, layer.attachment + layer.limit)]
     gross, cost = Compound(Sizes(severity, ends), counts), counts.mean * severity.mean()
-    tails, layer_costs = gross_tails(gross, levels, estimator), {}
+    tails, layer_costs = tails_of(gross, estimator.every(1), levels), {}
     annual = [tails.described("gross", estimator.unbounded("annual_mean", cost), estimator)]
     for place, layer in enumerate(layers):
-        paid, ceded, net = layer_tails(gross, layer, levels, estimator)
+        paid, ceded, net = layer_tails(gross, tails, layer, estimator)
         layer_costs[layer] = paid
         annual += [
             ceded.described("ceded", estimator.average("annual_mean", None, paid), estimator, place),

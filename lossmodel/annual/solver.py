@@ -38,13 +38,13 @@ def solve(loss: Loss, draws: Ints, levels: Sequence[float], reach: float = 0.0) 
     span = 1.25 * float(np.quantile(high - least, 0.9))
 
     def figures(rows: Ints, points: int) -> Floats:
-        """From the least possible loss, so that a narrow distribution is judged by its own width."""
         found = _Ladder(loss, draws[rows], least[rows], Lattice(span, points)).climbed(levels, reach)
         quantiles = [found.var(level) for level in levels]
-        return np.array([*quantiles, *map(found.tvar, levels, quantiles)]) - least[rows]
+        return np.array([*quantiles, *map(found.tvar, levels, quantiles)])
 
     points, coarse = FIRST_POINTS, figures(probes, FIRST_POINTS)
-    while _change(coarse, fine := figures(probes, 2 * points)) > TOLERANCE:
+    # Measured from the least possible loss, so that a narrow distribution is judged by its own width.
+    while _change(coarse - least[probes], (fine := figures(probes, 2 * points)) - least[probes]) > TOLERANCE:
         if points == MOST_POINTS or max(len(draws), PROBES) * loss.effort(2 * points) > MOST_WORK:
             break
         points, coarse = 2 * points, fine

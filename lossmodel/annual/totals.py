@@ -8,8 +8,7 @@ from lossmodel.annual.compound import Compound, Independent
 from lossmodel.annual.counts import Counts
 from lossmodel.annual.estimates import Estimator
 from lossmodel.annual.sizes import Sizes
-from lossmodel.annual.solver import solve
-from lossmodel.annual.views import CURVE_POINTS, Tails
+from lossmodel.annual.views import CURVE_POINTS, Tails, tails_of
 from lossmodel.arrays import Floats
 from lossmodel.config.measures import Layer
 from lossmodel.results.annual import ONE_IN_200, Headline, Total
@@ -75,8 +74,7 @@ def _independent(years: list[Year], levels: list[float], estimator: Estimator) -
     stride = next((step for step in (1, 4) if len(years) * estimator.draws / step <= MOST_TABLES), 16)
     draws = estimator.every(stride)
     parts = [Compound(Sizes(year.severity.take(draws)), year.counts.take(draws)) for year in years]
-    solution = solve(Independent(parts), np.arange(len(draws)), levels)
-    return Tails.of(solution.distribution, levels, solution.error)
+    return tails_of(Independent(parts), np.arange(len(draws)), levels)
 
 
 def _comonotonic(years: list[Year], levels: list[float]) -> Tails:

@@ -86,12 +86,22 @@ class NetOfTreaty:
             top = min(top, self.layer.aggregate_deductible)
         return min(float(least.min()), 0.9 * top), top
 
-    def _kept(self, losses: Floats) -> Floats:
-        return losses - recovered(self.layer, losses)
+    @cached_property
+    def _latest_start(self) -> float:
+        return float(self._rest.bounds(self.draws, BEYOND)[0].max())
 
-    def _values(self, lattice: Lattice) -> tuple[Lattice, Floats, Spectra]:
+    def _kept(self, losses: Floats) -> Floats:
+        return losses - self._paid(losses)
+
+    def _paid(self, losses: Floats) -> Floats:
+        """Also for the lattice's points below zero, whose small weights keep the moments right."""
+        return recovered(self.layer, losses) + np.minimum(losses, 0) * (not self.layer.aggregate_deductible)
+
+    def _values(self, lattice: Lattice, end: float = np.inf) -> tuple[Lattice, Floats, Spectra]:
         """The lattice of C, its values, and the matrix from a transform on it to those values' chances."""
         low, high = self._range
+        if end < self.layer.aggregate_deductible:  # a larger C takes the net loss beyond `end`
+            low, high = min(low, 0.9 * end), min(high, end)
         inner = Lattice(1.05 * (high - low), lattice.points // COARSER)
         if inner.step < self.layer.limit:  # full limits are common, so they get points of their own
             inner = replace(inner, span=inner.used * self.layer.limit / (self.layer.limit // inner.step))
@@ -103,12 +113,12 @@ class NetOfTreaty:
         """Of years with so few claims that each is recovered by itself, and of those within the layer."""
         start, limit, deductible = self.layer.attachment, self.layer.limit, self.layer.aggregate_deductible
         paid = float(recovered(self.layer, limit))
-        alone = replace(self.gross, slices=retained(start + deductible, paid) if start else WHOLE).atoms(
-            draws
+        # A layer from zero can leave nothing of any number of claims.
+        most = (
+            0 if not start else 1 if deductible else max(int((self.layer.aggregate_limit or 0) // limit), 1)
         )
-        most = 1 if deductible else max((self.layer.aggregate_limit or 0) // limit, 1)
-        kept = alone.claims.sum(axis=1) <= (most if start else 0)
-        several = np.arange(int(most) + 1 if start else MOST_CLAIMS, MOST_CLAIMS)
+        alone = replace(self.gross, slices=retained(start + deductible, paid) if most else WHOLE).atoms(draws)
+        kept, several = alone.claims.sum(axis=1) <= most, np.arange(min(most + 1, MOST_CLAIMS), MOST_CLAIMS)
         claims = linalg.block_diag(alone.claims[kept], np.column_stack([several, np.ones_like(several)]))
         chances = np.hstack([alone.chances[:, kept], self._all_recovered(draws)[:, several]])
         return Atoms(np.append(alone.sizes, [start, deductible]), claims, chances)
@@ -149,7 +159,7 @@ class NetOfTreaty:
     def mean(self, draws: Ints, lattice: Lattice) -> Floats:
         inner, values, _ = self._values(lattice)
         chances = inner.chances(self._in_layer.transform(draws, inner, -values[:1]))
-        paid = recovered(self.layer, values)
+        paid = self._paid(values)
         if self.layer.aggregate_limit is None:
             kept = values - paid
             return self._rest.mean(draws, lattice) + kept[-1] + chances @ (kept - kept[-1])
@@ -157,9 +167,9 @@ class NetOfTreaty:
         return both - paid[-1] - chances @ (paid - paid[-1])
 
     def transform(self, draws: Ints, lattice: Lattice, shift: Floats) -> Spectra:
-        inner, values, to_chances = self._values(lattice)
+        inner, values, to_chances = self._values(lattice, self._latest_start + lattice.edges[-1])
         # Amounts are taken less the least that is kept, and C less its first value, or the tilts overflow.
-        kept = np.maximum(self._kept(values), values.clip(None, 0))
+        kept = np.maximum(self._kept(values), -lattice.margin * lattice.step)
         base = lattice.step * (max(kept[0], 0) // lattice.step)
         if lattice not in self._spectra:
             each = lattice.of_amounts(kept - base)

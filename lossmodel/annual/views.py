@@ -6,12 +6,12 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from lossmodel.annual.compound import Compound, ceded, retained
+from lossmodel.annual.compound import Compound, Loss, ceded, retained
 from lossmodel.annual.distribution import Distribution
 from lossmodel.annual.estimates import Estimator
 from lossmodel.annual.solver import solve
 from lossmodel.annual.treaty import NetOfTreaty, Recoveries
-from lossmodel.arrays import Floats
+from lossmodel.arrays import Floats, Ints
 from lossmodel.config.measures import Layer
 from lossmodel.findings import Finding
 from lossmodel.results import Estimate
@@ -21,7 +21,7 @@ from lossmodel.results.charts import Curve
 RETURN_LEVELS = (0.5, 0.9, 0.99, ONE_IN_200, 0.999)  # 2 to 1,000 years
 CURVE_POINTS = 48
 NOTABLE_ERROR = 0.005
-LAYER_STRIDE, TREATY_STRIDE = 4, 16  # a layer's distributions use every so many draws
+TREATY_STRIDE = 16  # the loss net of aggregate terms is computed for every so many draws
 
 
 @dataclass(frozen=True)
@@ -107,28 +107,48 @@ def grid_findings(annual: list[AnnualLoss]) -> list[Finding]:
     ]
 
 
-def gross_tails(gross: Compound, levels: Sequence[float], estimator: Estimator) -> Tails:
-    solution = solve(gross, estimator.every(1), levels)
+def tails_of(loss: Loss, draws: Ints, levels: Sequence[float]) -> Tails:
+    solution = solve(loss, draws, levels)
     return Tails.of(solution.distribution, levels, solution.error)
 
 
 def layer_tails(
-    gross: Compound, layer: Layer, levels: Sequence[float], estimator: Estimator
+    gross: Compound, whole: Tails, layer: Layer, estimator: Estimator
 ) -> tuple[Floats, Tails, Tails]:
-    """The expected recoveries of every draw, then the ceded and the net loss."""
+    """Each draw's expected recoveries, then the ceded and the net loss. `whole` is the gross loss."""
+    everyone, levels = estimator.every(1), whole.levels
     in_layer = replace(gross, slices=ceded(layer.attachment, layer.limit))
+    rest = replace(gross, slices=retained(layer.attachment, layer.limit))
+    kept = tails_of(rest, everyone, levels)
     if not layer.has_aggregate_terms:
-        rest = replace(gross, slices=retained(layer.attachment, layer.limit))
-        solutions = [solve(part, estimator.every(LAYER_STRIDE), levels) for part in (in_layer, rest)]
-        paid, kept = (Tails.of(solution.distribution, levels, solution.error) for solution in solutions)
-        return gross.counts.mean * gross.sizes.severity.layer(*in_layer.slices[0]), paid, kept
-    losses = solve(
-        in_layer, estimator.every(1), levels, layer.aggregate_deductible + (layer.aggregate_limit or 0)
-    )
-    recoveries, draws = Recoveries(losses.distribution, layer), estimator.every(TREATY_STRIDE)
-    net = solve(NetOfTreaty(gross, layer, draws), draws, levels)
+        cost = gross.counts.mean * gross.sizes.severity.layer(*in_layer.slices[0])
+        return cost, tails_of(in_layer, everyone, levels), kept
+    losses = solve(in_layer, everyone, levels, layer.aggregate_deductible + (layer.aggregate_limit or 0))
+    recoveries, few = Recoveries(losses.distribution, layer), estimator.every(TREATY_STRIDE)
+    net, low, high = (tails_of(loss, few, levels) for loss in (NetOfTreaty(gross, layer, few), rest, gross))
     return (
         recoveries.stop_loss(0),
         Tails.of(recoveries, levels, losses.error),
-        Tails.of(net.distribution, levels, net.error),
+        _anchored(net, (low, high), (kept, whole)),
     )
+
+
+def _anchored(net: Tails, few: tuple[Tails, Tails], every: tuple[Tails, Tails]) -> Tails:
+    """A treaty's net loss lies between the net loss without aggregate terms and the gross loss.
+
+    It is too dear to compute for every draw. So a few draws say where between the two it lies, and all
+    draws say where the two are, which removes most of the noise and keeps net below gross.
+    """
+
+    def between(values: Floats, ends: list[Floats], moved: list[Floats]) -> Floats:
+        share = np.nan_to_num((values - ends[0]) / (ends[1] - ends[0]), nan=1).clip(0, 1)
+        return np.where(np.isfinite(moved[1]), moved[0] + share * (moved[1] - moved[0]), values)
+
+    def at_same_ranks(some: Floats, full: Floats) -> Floats:
+        ranks = some[..., :-1].argsort(stable=True).argsort() * TREATY_STRIDE + TREATY_STRIDE // 2
+        return np.concatenate([np.take_along_axis(np.sort(full[..., :-1]), ranks, -1), full[..., -1:]], -1)
+
+    moved = [at_same_ranks(some.each, full.each) for some, full in zip(few, every, strict=True)]
+    each = between(net.each, [one.each for one in few], moved)
+    predictive = between(net.predictive, [one.predictive for one in few], [one.predictive for one in every])
+    return replace(net, each=each, predictive=predictive)

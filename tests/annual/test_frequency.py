@@ -83,6 +83,12 @@ def test_scattered_years_give_a_negative_binomial_that_covers_the_truth():
     assert found.estimate.high - found.estimate.low > 3 * 3.29 * np.sqrt(1200) / 6
 
 
+def test_a_leap_day_does_not_make_two_large_years_scatter():
+    groups = Groups(np.array([1_003_700.0, 1_000_000.0]), np.ones(2))
+    assert groups.dispersion_p_value() < 0.01
+    assert not groups.scatter()
+
+
 def deductible_book(folder, split):
     """Half of the exposure has a deductible of 100, and half one of 2,000; 1,000 losses a year pass 100."""
     rng = np.random.default_rng(3)

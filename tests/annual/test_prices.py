@@ -108,6 +108,21 @@ def test_limit_factors_rise_and_are_concave(alpha, limits):
         assert all(first >= second > 0 for first, second in pairwise(slopes))
 
 
+def test_net_lies_between_gross_and_gross_less_the_aggregate_limit_under_great_doubt():
+    layer = {"limit": 1000, "attachment": 1000, "aggregate_limit": 2000}
+    config, book = book_of(
+        claims_of({"a": 10}), claims={"date": "year"}, experience=WINDOW, measures={"layers": [layer]}
+    )
+    gross, _, net = (
+        concluded(config, book, {"all": severity_of(("pareto", 1000.0, 2.0))}, doubt=0.3)
+        .segments[0]
+        .money.annual
+    )
+    for whole, kept in zip(gross.var, net.var, strict=True):
+        assert 0.999 * whole.predictive - 2000 <= kept.predictive <= whole.predictive
+        assert kept.value <= whole.value
+
+
 def test_a_layer_below_the_floor_gets_no_price():
     money = (
         priced({"a": 200}, {"a": LOGNORMAL}, {"threshold": 5000}, measures={"layers": LAYERS[:2]})

@@ -166,6 +166,26 @@ def test_ceded_and_net_agree_with_simulation(rate, contagion, terms):
     assert sum(view.stop_loss(0)[0] for view in views) == pytest.approx(rate * severity.mean()[0], rel=1e-3)
 
 
+@pytest.mark.parametrize(
+    "terms",
+    [
+        {"attachment": 0, "limit": 2, "aggregate_limit": 3},
+        {"attachment": 0, "limit": 2, "aggregate_deductible": 0.2, "aggregate_limit": 3},
+        {"attachment": 1e6, "limit": 1e6, "aggregate_deductible": 1e5, "aggregate_limit": 2e6},
+        {"attachment": 1, "limit": 1e9, "aggregate_deductible": 4},
+    ],
+    ids=["from zero", "from zero with a deductible", "out of reach", "unlimited"],
+)
+def test_net_of_an_unusual_treaty_agrees_with_simulation(terms):
+    severity, layer = severity_of(("pareto", 2.0, 2.5)), Layer(**terms)
+    claims, by_year = simulate(severity, 1.5, 300_000, np.random.default_rng(5))
+    losses = by_year(np.clip(claims - layer.attachment, 0, layer.limit))
+    years = by_year(claims) - np.clip(losses - layer.aggregate_deductible, 0, layer.aggregate_limit)
+    found = solve(NetOfTreaty(compound_of(severity, 1.5), layer, ONE), ONE, LEVELS).distribution
+    for level in LEVELS:
+        assert_is_quantile(round(found.var(level)[0], 6), level, years.round(6))
+
+
 def test_ceded_plus_net_means_equal_the_gross_mean_in_each_draw():
     draws = posterior_of(severity_of(("burr", 3.0, 1.5, 2.5)), np.random.default_rng(4), 0.1).thinned(64)
     gross, paid, kept = (
