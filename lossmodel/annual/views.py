@@ -59,6 +59,11 @@ class Tails:
         ]
         return cls(list(levels), each, predictive, curves, error)
 
+    def at_most(self, whole: "Tails") -> Self:
+        """Where next to nothing is ceded, the grids' errors could put net a trifle above gross."""
+        each, predictive = np.minimum(self.each, whole.each), np.minimum(self.predictive, whole.predictive)
+        return replace(self, each=each, predictive=predictive)
+
     def described(
         self,
         view: Literal["gross", "ceded", "net"],
@@ -119,7 +124,7 @@ def layer_tails(
     everyone, levels = estimator.every(1), whole.levels
     in_layer = replace(gross, slices=ceded(layer.attachment, layer.limit))
     rest = replace(gross, slices=retained(layer.attachment, layer.limit))
-    kept = tails_of(rest, everyone, levels)
+    kept = tails_of(rest, everyone, levels).at_most(whole)
     if not layer.has_aggregate_terms:
         cost = gross.counts.mean * gross.sizes.severity.layer(*in_layer.slices[0])
         return cost, tails_of(in_layer, everyone, levels), kept
@@ -151,4 +156,4 @@ def _anchored(net: Tails, few: tuple[Tails, Tails], every: tuple[Tails, Tails]) 
     moved = [at_same_ranks(some.each, full.each) for some, full in zip(few, every, strict=True)]
     each = between(net.each, [one.each for one in few], moved)
     predictive = between(net.predictive, [one.predictive for one in few], [one.predictive for one in every])
-    return replace(net, each=each, predictive=predictive)
+    return replace(net, each=np.minimum(each, moved[1]), predictive=predictive)
