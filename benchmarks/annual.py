@@ -27,7 +27,7 @@ from lossmodel.severity import Severity
 DRAWS, RATE, SIGMA = 1000, 100.0, 2.0
 ACCURACY = 1e-3
 REPEATS = 9
-SPLITS = 5
+SPLITS = 3
 
 
 def seconds(work: Callable[[], object]) -> float:

@@ -1,61 +1,99 @@
-"""The whole `lossmodel run` command, with warm compiled code and nothing fitted before.
+"""The whole `lossmodel run` command, report included, with nothing fitted before.
 
 Usage: python benchmarks/command.py [FOLDER OF PUBLIC CLAIM FILES]
 """
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+import psutil
 from public_books import BOOKS
 from sampling import MODEL, sample
 
 REPEATS = 3
-
-
-def seconds(folder: Path, settings: dict) -> float:
-    # A seed never used before keeps every fit out of the cache.
-    (folder / "run.yaml").write_text(json.dumps(settings | {"seed": time.time_ns()}))
-    started = time.perf_counter()
-    command = [Path(sys.executable).with_name("lossmodel"), "run", "run.yaml"]
-    subprocess.run(command, cwd=folder, check=True, capture_output=True)
-    return time.perf_counter() - started
+RUN = [Path(sys.executable).with_name("lossmodel"), "run", "run.yaml"]
+CLAIMS = {"claims": {"file": "claims.csv", "amount": "loss"}}
+ONE_MODEL = CLAIMS | {"models": {"two": MODEL.model_dump(mode="json", exclude_unset=True)}}
 
 
 def motor(size: int) -> np.ndarray:
     rng = np.random.default_rng(size)
-    return np.where(rng.random(size) < 0.9, rng.gamma(2, 2000, size), 60_000 * rng.pareto(2, size)) + 0.01
+    return (
+        np.where(rng.random(size) < 0.9, rng.gamma(2, 2000, size), 60_000 * rng.pareto(2, size)) + 0.01
+    ).round(2)
 
 
-def main(folder: Path, public: Path | None) -> None:
+def prepare(settings: dict, losses: np.ndarray | None = None) -> None:
+    if losses is not None:
+        pl.DataFrame({"loss": losses.round(6)}).write_csv("claims.csv")
+    # A seed never used before keeps every fit out of the cache.
+    Path("run.yaml").write_text(json.dumps(settings | {"seed": time.time_ns()}))
+
+
+def seconds(command: list, **environment: str) -> float:
+    started = time.perf_counter()
+    subprocess.run(command, check=True, capture_output=True, env=os.environ | environment)
+    return time.perf_counter() - started
+
+
+def typical(settings: dict, losses: np.ndarray | None = None, repeats: int = REPEATS) -> float:
+    times = []
+    for _ in range(repeats):
+        prepare(settings, losses)
+        times.append(seconds(RUN))
+    return float(np.median(times))
+
+
+def peak_gigabytes() -> float:
+    """Of the command, its workers and its server together, with shared pages counted once."""
+    peak, run = 0, psutil.Popen(RUN, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    while run.poll() is None:
+        with suppress(psutil.Error):
+            peak = max(peak, sum(one.memory_full_info().pss for one in (run, *run.children(recursive=True))))
+        time.sleep(0.05)
+    assert run.returncode == 0
+    return peak / 1e9
+
+
+def main(public: Path | None) -> None:
+    typical(ONE_MODEL, sample(2000), 1)  # compiles whatever is not yet compiled
     print("| Models | 2,000 claims, s | 1,000,000 claims, s | Ratio |\n|---|---|---|---|")
-    for name, losses, settings in (
-        ("Two Student-t", sample, {"models": {"two": MODEL.model_dump(mode="json", exclude_unset=True)}}),
-        ("Default candidates", motor, {}),
+    for name, settings, losses in (
+        ("Two Student-t", ONE_MODEL, sample),
+        ("Default candidates", CLAIMS, motor),
     ):
-        medians = []
-        for size in (2000, 1_000_000):
-            pl.DataFrame({"loss": losses(size)}).write_csv(
-                folder / "claims.csv", float_precision=2 if losses is motor else 6
-            )
-            claims = {"claims": {"file": "claims.csv", "amount": "loss"}}
-            medians.append(np.median([seconds(folder, settings | claims) for _ in range(REPEATS)]))
-        print(f"| {name} | {medians[0]:.1f} | {medians[1]:.1f} | {medians[1] / medians[0]:.2f} |", flush=True)
+        small, large = (typical(settings, losses(size)) for size in (2000, 1_000_000))
+        print(f"| {name} | {small:.1f} | {large:.1f} | {large / small:.2f} |", flush=True)
+
+    warm = typical(ONE_MODEL, sample(20_000))
+    script = min(
+        seconds([sys.executable, Path(__file__).with_name("plain.py"), "claims.csv"]) for _ in range(2)
+    )
+    prepare(ONE_MODEL)
+    new = str(Path("new").absolute())
+    cold = seconds(RUN, HOME=new, XDG_CACHE_HOME=new, PYTHONPYCACHEPREFIX=new, PYTHONDONTWRITEBYTECODE="")
+    print(f"\nTwo Student-t, 20,000 claims: {warm:.1f} s warm, {cold:.1f} s with nothing compiled.")
+    print(f"A plain PyMC script that only fits: {script:.1f} s warm, {script / warm:.1f} times as long.")
+    prepare(ONE_MODEL, sample(10_000_000))
+    print(f"Peak memory on 10,000,000 claims: {peak_gigabytes():.1f} GB.", flush=True)
+
     if public:
         print("\n| File | Default candidates, s |\n|---|---|")
         for book, claims in BOOKS.items():
-            print(
-                f"| `{book}` | "
-                f"{seconds(folder, {'claims': {'file': str(public / f'{book}.csv'), **claims}}):.1f} |",
-                flush=True,
-            )
+            took = typical({"claims": {"file": str(public / f"{book}.csv"), **claims}}, repeats=1)
+            print(f"| `{book}` | {took:.1f} |", flush=True)
 
 
 if __name__ == "__main__":
+    folder = Path(sys.argv[1]).resolve() if len(sys.argv) > 1 else None
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch), Path(sys.argv[1]).resolve() if len(sys.argv) > 1 else None)
+        os.chdir(scratch)
+        main(folder)

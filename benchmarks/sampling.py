@@ -1,15 +1,21 @@
-"""Effective draws a second on two Student-t components, beside plain PyMC on every row, in one run.
+"""Effective draws a second on two Student-t components, beside plain PyMC and Stan, in one run.
 
-Usage: python benchmarks/sampling.py [SIZE ...]
+Usage: python benchmarks/sampling.py [SIZE ...]. Stan runs if CMDSTAN names its folder.
 """
 
 import logging
+import os
 import sys
+import tempfile
 import time
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
 
 import arviz as az
 import numpy as np
-import pymc as pm
+import plain
+import xarray as xr
 from threadpoolctl import threadpool_limits
 
 from lossmodel.analysis.jobs import Job
@@ -18,17 +24,22 @@ from lossmodel.claims import Claims
 from lossmodel.config.models import Model
 from lossmodel.fitting.evidence import Evidence
 from lossmodel.fitting.posterior_file import posterior_tree
-from lossmodel.fitting.space import Space
 
 PRIORS = [
-    {"location": {"mean": centre, "sd": 2}, "scale": {"between": [1, 6]}, "df": {"between": [3, 8]}}
-    for centre in (160, 170)
+    {"location": {"mean": centre, "sd": plain.CENTRE_SD}}
+    | {name: {"between": ends} for name, ends in plain.RANGES.items()}
+    for centre in plain.CENTRES
 ]
 MODEL = Model.model_validate(
     {"components": [{"family": "student_t", "priors": priors} for priors in PRIORS], "weights": [0.5, 0.5]}
 )
 SEEDS = 40
-LARGEST_FOR_PEER = 200_000  # beyond it, the peer's rate is extrapolated in proportion to the rows
+
+
+class Timing(NamedTuple):
+    posterior: xr.Dataset
+    ess: float
+    seconds: float  # without compilation
 
 
 def sample(size: int) -> np.ndarray:
@@ -36,81 +47,90 @@ def sample(size: int) -> np.ndarray:
     return np.concatenate([160 + 2 * rng.standard_t(5, size // 2), 170 + 3 * rng.standard_t(6, size // 2)])
 
 
-def plain_model(x: np.ndarray) -> pm.Model:
-    """With the same priors."""
-    space = Space(MODEL, Evidence.of(Claims.of(x, signed=True)).tally)
-    with pm.Model() as model:
-        parts = [(one.name, *one.prior.parts) for one in space.unknowns]
-        free = [getattr(pm, part.name)(name, **part.arguments) for name, part in parts]
-        components = [pm.StudentT.dist(mu=mu, sigma=sigma, nu=nu) for mu, sigma, nu in (free[:3], free[3:])]
-        pm.Mixture("x", [0.5, 0.5], components, observed=x)
-    return model
+def least_ess(posterior: xr.Dataset) -> float:
+    return float(az.ess(posterior).to_dataarray().min())
 
 
-def plain_pymc(x: np.ndarray):
-    """Four chains of 1,000 draws after warm-up, by the default sampler on all cores. Seconds omit
-    compilation.
-    """
-    tree = pm.sample(
-        chains=4, model=plain_model(x), random_seed=1, progressbar=False, compute_convergence_checks=False
-    )
-    posterior = tree.posterior.to_dataset()
-    ess = float(az.ess(posterior).to_dataarray().min())
-    return (
-        posterior,
-        ess,
-        float(tree.posterior.attrs["sampling_time"]),
-        tree.posterior.attrs["inference_library"],
-    )
+@cache
+def in_pymc(size: int) -> Timing:
+    posterior = plain.sample_in_pymc(sample(size)).posterior.to_dataset()
+    return Timing(posterior, least_ess(posterior), float(posterior.attrs["sampling_time"]))
 
 
-def ours(x: np.ndarray):
+@cache
+def in_stan(size: int) -> Timing:
+    import cmdstanpy
+
+    logging.getLogger("cmdstanpy").disabled = True
+    with tempfile.TemporaryDirectory() as folder:
+        (source := Path(folder) / "mixture.stan").write_text(plain.STAN)
+        model, start = cmdstanpy.CmdStanModel(stan_file=source), {"location": list(plain.CENTRES)}
+        started = time.perf_counter()
+        fit = model.sample(
+            {"n": size, "x": sample(size)},
+            chains=4,
+            parallel_chains=2,
+            seed=1,
+            inits=start,
+            show_progress=False,
+        )
+        seconds = time.perf_counter() - started
+    draws = {
+        f"components.{k}.{name}": (("chain", "draw"), values[:, k].reshape(4, -1))
+        for name, values in fit.stan_variables().items()
+        for k in range(2)
+    }
+    return Timing(xr.Dataset(draws), least_ess(xr.Dataset(draws)), seconds)
+
+
+# Each peer, with the most rows that it is given. Beyond that its time is extrapolated in proportion to the rows.
+PEERS = {"PyMC": (in_pymc, 200_000), "Stan": (in_stan, 20_000)}
+
+
+def ours(size: int) -> Timing:
     """On one core. The effective size is the lower of ArviZ's and what the scatter over seeds shows."""
-    seconds, posteriors = [], []
+    claims, seconds, posteriors = Claims.of(sample(size), signed=True), [], []
     with threadpool_limits(1):
         for seed in range(SEEDS):
-            fit = Job("all", "two", "bayes", MODEL, Evidence.of(Claims.of(x, signed=True)), seed).run()
+            fit = Job("all", "two", "bayes", MODEL, Evidence.of(claims), seed).run()
             assert fit.facts.converged
             seconds.append(fit.facts.seconds)
             posteriors.append(posterior_tree(fit).posterior.to_dataset())
-    stated = np.median([float(az.ess(posterior).to_dataarray().min()) for posterior in posteriors])
     draws = np.array([posterior.to_dataarray().values.reshape(6, -1) for posterior in posteriors])
     scatter = 1 / np.mean(draws.mean(axis=2).var(axis=0, ddof=1) / draws.var(axis=(0, 2)))
-    return posteriors[0], min(stated, scatter), float(np.median(seconds))
+    return Timing(
+        posteriors[0], min(np.median([*map(least_ess, posteriors)]), scatter), float(np.median(seconds))
+    )
+
+
+def largest_gap(first: xr.Dataset, second: xr.Dataset) -> float:
+    gap = float((abs(first.mean() - second.mean()) / second.std()).to_dataarray().max())
+    widths = (first.std() / second.std()).to_dataarray()
+    assert gap < 0.15 and 0.9 < widths.min() <= widths.max() < 1.1, "the posteriors differ"
+    return gap
 
 
 def main(sizes: list[int]) -> None:
-    logging.getLogger("pymc").setLevel(logging.ERROR)
-    print(f"{hardware()}, {time.strftime('%Y-%m-%d')}\n")
-    print(
-        "| Claims | Ours: seconds, effective draws | Plain PyMC: seconds, effective draws | Times ahead | "
-        "Largest gap in a mean, sd |"
-    )
-    print("|---" * 5 + "|")
-    peers = {}
+    print(hardware(), end="\n\n")
+    if "CMDSTAN" not in os.environ:
+        print("Stan is skipped: CMDSTAN is not set.\n")
+        del PEERS["Stan"]
+    print("| Claims | Sampler | Seconds | Effective draws | We are ahead by | Largest gap in a mean, sd |")
+    print("|---" * 6 + "|")
     for size in sizes:
-        x, measured = sample(size), min(size, LARGEST_FOR_PEER)
-        posterior, ess, seconds = ours(x)
-        if measured not in peers:
-            peers[measured] = plain_pymc(sample(measured))
-        theirs, their_ess, their_seconds, library = peers[measured]
-        their_seconds *= size / measured
-        gap = "peer extrapolated"
-        if size == measured:
-            gaps = [
-                abs(float(posterior[name].mean() - theirs[name].mean())) / float(theirs[name].std())
-                for name in posterior
-            ]
-            widths = [float(posterior[name].std() / theirs[name].std()) for name in posterior]
-            assert max(gaps) < 0.15 and 0.9 < min(widths) <= max(widths) < 1.1, "the posteriors differ"
-            gap = f"{max(gaps):.2f}"
-        ratio = (ess / seconds) / (their_ess / their_seconds)
-        print(
-            f"| {size:,} | {seconds:.2f}, {ess:,.0f} | {their_seconds:,.1f}, {their_ess:,.0f} ({library}) | "
-            f"{ratio:,.0f} | {gap} |",
-            flush=True,
-        )
+        own = ours(size)
+        print(f"| {size:,} | lossmodel | {own.seconds:.2f} | {own.ess:,.0f} | | |", flush=True)
+        for name, (run, most) in PEERS.items():
+            peer = run(min(size, most))
+            seconds = peer.seconds * max(size / most, 1)
+            gap = (
+                f"{largest_gap(own.posterior, peer.posterior):.2f}"
+                if size <= most
+                else f"extrapolated from {most:,}"
+            )
+            ahead = own.ess / own.seconds / (peer.ess / seconds)
+            print(f"| | {name} | {seconds:,.1f} | {peer.ess:,.0f} | {ahead:,.0f} | {gap} |", flush=True)
 
 
 if __name__ == "__main__":
-    main([int(size) for size in sys.argv[1:]] or [2000, 20_000])
+    main([int(size) for size in sys.argv[1:]] or [2000, 20_000, 1_000_000])

@@ -80,7 +80,8 @@ def results_of(columns, claims=None, **settings):
     frame = pl.DataFrame(columns if isinstance(columns, dict) else {"loss": columns})
     if "models" in settings:
         settings["models"] = {
-            name: model.model_dump(exclude_unset=True) for name, model in settings["models"].items()
+            name: Model.model_validate(model).model_dump(exclude_unset=True)
+            for name, model in settings["models"].items()
         }
     return analyse(config_from({"claims": {"amount": "loss", **(claims or {})}, **settings}), frame)
 

@@ -169,7 +169,7 @@ def _from_table(
         return label_key(name or BLANK, config.claims.match_case)
 
     # A year's exposure: the latest year's, grossed up if the table ends within it.
-    table, remarks = table.with_columns(yearly=AMOUNT), []
+    table, remarks, findings = table.with_columns(yearly=AMOUNT), [], []
     if settings.period:
         latest = FIRST.dt.year() == FIRST.dt.year().max()
         covered = _days(FIRST.filter(latest).min(), LAST.max()) / (
@@ -184,7 +184,11 @@ def _from_table(
     if split := "segment" in table.columns:
         parts = {key(name): part for (name,), part in table.partition_by("segment", as_dict=True).items()}
         if unused := sorted(parts.keys() - set(map(key, names))):
-            remarks.append(f"No claims belong to {', '.join(unused[:10])}, so that exposure is in no figure.")
+            message = (
+                f"No claims belong to {', '.join(unused[:10])}, so no figure or total has that exposure."
+            )
+            remedy = "Check the spelling, or merge it with a segment that has claims."
+            findings.append(Finding(code="exposure_unused", level="warning", message=message, remedy=remedy))
     stated = settings.forecast if isinstance(settings.forecast, dict) else {}
     for name in stated:
         if key(name) not in map(key, names):
@@ -201,7 +205,9 @@ def _from_table(
         remarks.append(
             f"The window ends within a period, whose exposure counts in proportion up to {window[1]}."
         )
-    return exposure, [Finding(code="exposure", level="note", message=remark) for remark in remarks]
+    return exposure, findings + [
+        Finding(code="exposure_assumed", level="note", message=remark) for remark in remarks
+    ]
 
 
 def _days(first: pl.Expr, last: pl.Expr) -> pl.Expr:

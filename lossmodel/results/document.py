@@ -66,7 +66,8 @@ class Results(BaseModel, frozen=True):
     claims: Reconciliation
     segments: list[SegmentResult]
     totals: list[Total] = Field(
-        [], description="Independent, then comonotonic. Empty for one segment, or if any lacks an annual loss."
+        [],
+        description="Independent, then comonotonic. Empty for one segment, or if any lacks an annual loss.",
     )
     changes: Changes | None = Field(None, description="Since the last good run, if there was one.")
     study: StudyResult | None = None

@@ -68,6 +68,10 @@ def test_a_table_without_periods_spans_the_window(tmp_path):
     assert book.exposure["a"].forecast == pytest.approx(100, rel=1e-3)
 
 
+def test_exposure_with_no_claims_is_flagged(tmp_path):
+    assert "exposure_unused" in codes(exposed(tmp_path, TABLE + "2021,c,5\n").findings)
+
+
 def test_the_claims_filters_apply_to_the_table(tmp_path):
     book = exposed(tmp_path, claims={"segment": [], "keep": {"line": "a"}})
     assert by_year(book.exposure["all"]) == {2020: 100, 2021: 120}
