@@ -57,9 +57,7 @@ def main() -> None:
     gammas = np.concatenate([rng.gamma(2, 1000, 16_000), rng.gamma(1.5, 8000, 4000)])
     normals = np.concatenate([rng.normal(0, 1, 333_333), rng.normal(1, 0.5, 666_667)])
     students = EMStudentMixture(2, tol=1e-8, max_iter=10_000, fixed_df=False)
-    print(
-        "| Mixture | Points | Peer | Peer, s | Ours, s | We are ahead by | Our log-likelihood less the peer's |"
-    )
+    print("| Mixture | Points | Peer | Peer, s | Ours, s | We are ahead by | Our gain in log-likelihood |")
     print("|---" * 7 + "|")
     for family, x, name, peer in (
         ("gamma", gammas, "mixtools", in_mixtools),
@@ -77,8 +75,8 @@ def main() -> None:
         seconds, log_likelihood = ours(x, family)
         assert log_likelihood > theirs[1] - 0.01, f"{name} found a higher likelihood"
         print(
-            f"| two `{family}` | {len(x):,} | {name} | {theirs[0]:.1f} | {seconds:.3f} | {theirs[0] / seconds:,.0f} "
-            f"| {log_likelihood - theirs[1]:+.2f} |",
+            f"| two `{family}` | {len(x):,} | {name} | {theirs[0]:.1f} | {seconds:.3f} "
+            f"| {theirs[0] / seconds:,.0f} | {log_likelihood - theirs[1]:+.2f} |",
             flush=True,
         )
 

@@ -83,7 +83,7 @@ def in_stan(size: int) -> Timing:
     return Timing(xr.Dataset(draws), least_ess(xr.Dataset(draws)), seconds)
 
 
-# Each peer, with the most rows that it is given. Beyond that its time is extrapolated in proportion to the rows.
+# Each peer, with the most rows that it is given. Beyond that its time is scaled up with the rows.
 PEERS = {"PyMC": (in_pymc, 200_000), "Stan": (in_stan, 20_000)}
 
 

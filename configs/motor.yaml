@@ -28,3 +28,5 @@ measures:
   levels: [50%, 99%, 99.5%]                          # VaR and TVaR, per claim
   limits: [25_000, 250_000]                          # limited means
   layers: [{limit: 400_000, attachment: 100_000}]    # 400,000 in excess of 100,000
+
+study: {sizes: [200, 2000, 20_000], repeats: 1}      # run time and precision by number of claims

@@ -9,6 +9,7 @@ from lossmodel.analysis.basis import basis, data_period
 from lossmodel.analysis.money import price_book
 from lossmodel.analysis.planning import described, plan_segment
 from lossmodel.analysis.segment import Segment, conclude_segment
+from lossmodel.analysis.study import run_study, study_inputs, with_study
 from lossmodel.config import Config
 from lossmodel.ingest import Book, read_book
 from lossmodel.results import Results, Run
@@ -51,4 +52,5 @@ def analyse(config: Config, frame: object = None) -> Results:
         for claims in book.segments:
             plan = plan_segment(book, claims, config)
             segments.append(conclude_segment(plan, [described(job.run(), plan.figures) for job in plan.jobs]))
-        return conclude_book(config, book, segments)
+        results = conclude_book(config, book, segments)
+    return with_study(results, lambda: run_study(*study_inputs(config, book))) if config.study else results

@@ -43,7 +43,7 @@ def candidates(config: Config, claims: int, signed: bool) -> dict[str, Model]:
 
 
 def plan_segment(book: Book, claims: Claims, book_config: Config) -> Plan:
-    config, nil_claims = book_config.for_segment(claims.segment), 0
+    config, nil_claims = book_config.for_segment(claims.segment), book.nil_claims[claims.segment]
     largest = float(claims.loss.max()) if len(claims) else np.inf
     figures, findings = Figures.asked(config.measures, claims.floor, largest)
     try:

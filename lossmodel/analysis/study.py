@@ -2,6 +2,7 @@
 
 import os
 import platform
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -17,10 +18,11 @@ from lossmodel.config.origin import Problem
 from lossmodel.config.study import Study, TrueComponent
 from lossmodel.conjugate.baselines import NotExact, fit_baseline
 from lossmodel.families import FAMILIES
+from lossmodel.findings import Finding, InputError
 from lossmodel.fitting.evidence import Evidence
 from lossmodel.fitting.tally import TooFewClaims
 from lossmodel.ingest import Book
-from lossmodel.results import FitResult
+from lossmodel.results import FitResult, Results
 from lossmodel.results.methods import StudyResult, StudyRow
 from lossmodel.risk.figures import Figures
 from lossmodel.severity import Severity
@@ -43,10 +45,24 @@ def stated_severity(components: list[TrueComponent], floor: float) -> Severity:
     return Severity(families, parameters, weights / weights.sum(), floor)
 
 
+def study_inputs(config: Config, book: Book) -> tuple[Config, Claims]:
+    """The largest segment's."""
+    claims = max(book.segments, key=len)
+    return config.for_segment(claims.segment), claims
+
+
+def with_study(results: Results, study: Callable[[], StudyResult]) -> Results:
+    """Claims that allow no study still get the rest of their report."""
+    try:
+        return results.model_copy(update={"study": study()})
+    except InputError as refusal:
+        finding = Finding(code="study_skipped", level="note", message=str(refusal))
+        return results.model_copy(update={"findings": [*results.findings, finding]})
+
+
 @np.errstate(all="ignore")
-def run_study(book_config: Config, book: Book) -> StudyResult:
-    study, claims = book_config.study or Study(), max(book.segments, key=len)
-    config = book_config.for_segment(claims.segment)
+def run_study(config: Config, claims: Claims) -> StudyResult:
+    study = config.study or Study()
     usual = config.select or ("two_student_t" if claims.signed else "gamma_t")
     models = config.models or {usual: DEFAULT_MODELS[usual]}
     with threadpool_limits(1):

@@ -75,7 +75,7 @@ def price_segment(
     frequency = described_frequency(experience, exposure, opinions, counts, estimator)
     year, annual = None, list[AnnualLoss]()
     if claims.floor >= 0:
-        year, annual = _annual(severity, counts, layers, sorted({*figures.levels, *RETURN_LEVELS}), estimator)
+        year, annual = _annual(severity, counts, layers, figures, estimator)
         loss_cost, layer_costs = annual[0].mean, year.layer_costs
     else:
         findings.append(SIGNED)
@@ -104,8 +104,9 @@ def price_segment(
 
 
 def _annual(
-    severity: Severity, counts: Counts, layers: list[Layer], levels: list[float], estimator: Estimator
+    severity: Severity, counts: Counts, layers: list[Layer], figures: Figures, estimator: Estimator
 ) -> tuple[Year, list[AnnualLoss]]:
+    levels = sorted({*figures.levels, *RETURN_LEVELS})
     ends = [end for layer in layers for end in (layer.attachment, layer.attachment + layer.limit)]
     gross, cost = Compound(Sizes(severity, ends), counts), counts.mean * severity.mean()
     tails, layer_costs = tails_of(gross, estimator.every(1), levels), {}
@@ -117,4 +118,4 @@ def _annual(
             ceded.described("ceded", estimator.average("annual_mean", None, paid), estimator, place),
             net.described("net", estimator.unbounded("annual_mean", cost - paid), estimator, place),
         ]
-    return Year(severity, counts, cost, layer_costs, tails), annual
+    return Year(severity, counts, cost, layer_costs, tails, figures.largest), annual

@@ -36,7 +36,7 @@ class Sizes:
         trials = np.arange(-60.0, 100.0)
         survival = self._survival(self._probes, trials)
         halved = (survival < survival[:, :1] / 2).any(axis=0)
-        self._edges = [float(trials[halved.argmax()]) - 9]  # below it, the survival is taken as flat
+        self._edges = [float(trials[halved.argmax()]) - 12]  # below it, the survival is taken as flat
         self.steps = np.append(self.floor + np.exp(self._edges[0]), severity.masses)
         first = self._survival(self.smooth, np.array(self._edges))
         self.values = np.column_stack([weights.sum(axis=1), severity.mass_weights, first])

@@ -31,6 +31,7 @@ class Year:
     cost: Floats
     layer_costs: dict[Layer, Floats]
     tails: Tails
+    largest: float  # claim
 
 
 def totals(years: list[Year], estimator: Estimator) -> list[Total]:
@@ -43,6 +44,7 @@ def totals(years: list[Year], estimator: Estimator) -> list[Total]:
             "annual_layer",
             (layer.attachment, layer.limit),
             np.sum([year.layer_costs[layer] for year in years], axis=0),
+            extrapolated=layer.attachment + layer.limit > max(year.largest for year in years),
         )
         for layer in years[0].layer_costs
         if all(layer in year.layer_costs for year in years)

@@ -42,12 +42,15 @@ def _effective_size(values: Floats) -> float:
     return float(values.var() / max(error, values.var() / len(values)))
 
 
+def _ranks(draws: Floats) -> Floats:
+    _, place, counts = np.unique(draws, return_inverse=True, return_counts=True)
+    return ((np.cumsum(counts) - counts / 2) / len(draws))[place]
+
+
 def precision(draws: Floats) -> Precision:
     """Based on ranks, so infinite draws count like any others."""
-    distinct, place, counts = np.unique(draws, return_inverse=True, return_counts=True)
-    if len(distinct) == 1:
+    if not np.ptp(rank := _ranks(draws)):
         return Precision(1.0, float(len(draws)), 0.0)
-    rank = ((np.cumsum(counts) - counts / 2) / len(draws))[place]
     scores, folded = special.ndtri(rank), np.abs(rank - 0.5)
     # Each run in time order, so that the split R-hat also sees a drift that all runs share.
     r_hat = max(
@@ -70,6 +73,16 @@ def precision(draws: Floats) -> Precision:
 def worst(figures: list[Floats]) -> Precision:
     each = [precision(draws) for draws in figures]
     return Precision(max(one.r_hat for one in each), min(one.ess for one in each), np.nan)
+
+
+def drift(earlier: list[Floats], later: list[Floats]) -> float:
+    """The largest move of a figure's mean rank between two sets of draws, in standard errors."""
+    moves = [0.0]
+    for pair in zip(earlier, later, strict=True):
+        before, after = _ranks(np.concatenate(pair)).reshape(2, -1)
+        if variance := sum(ranks.var() / _effective_size(ranks) for ranks in (before, after)):
+            moves.append(abs(after.mean() - before.mean()) / np.sqrt(variance))
+    return float(max(moves))
 
 
 def tail_probabilities(severity: Severity, tally: Tally) -> list[Floats]:

@@ -19,15 +19,18 @@ from lossmodel.fitting.search import RUNS, Peak, Search, highest
 from lossmodel.fitting.space import Space
 from lossmodel.kernels.polish import Pull
 from lossmodel.priors.observables import Tilt
+from lossmodel.severity import Severity
 
 # Sweeps between kept draws, round by round. The end of this list is the bound on the work.
 THINNING = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96)
 WANTED_ESS = 1500
-HARD = 12  # from this thinning on, each further round is dear, and sampling settles for less
+HARD = 16  # from this thinning on, a round is long enough to show a drift, and each further one is dear
 HARD_ESS = 800
 STRIDES = np.array([0.7, 0.4, 0.15])
 MOST_CLUSTERS = 32
 PROBES = 16
+MOST_UNFILLED = 0.01
+MOST_DRIFT = 2.5  # standard errors between one round and the next
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,23 @@ class Sample:
     log_likelihood: Floats
     precision: Precision
     peak: Floats  # the position of the posterior's highest peak
+
+
+@dataclass(frozen=True)
+class Round:
+    draws: Floats  # (chains, KEPT, size)
+    log_posterior: Floats
+    acceptance: float  # of fresh proposals
+    unfilled: float  # the share of the posterior that fresh proposals alone had too little time to fill
+
+
+def _unfilled(log_ratios: Floats, tries: float) -> float:
+    """Where the posterior is w times the proposal, a chain's start fades as exp(-tries / w)."""
+    if not np.isfinite(log_ratios).any():
+        return 1.0
+    ratios = np.exp(log_ratios[np.isfinite(log_ratios)] - np.nanmax(log_ratios)) + 1e-300
+    ratios *= len(log_ratios) / ratios.sum()
+    return float(ratios @ np.exp(-tries / ratios) / len(log_ratios))
 
 
 class Sampler:
@@ -86,16 +106,11 @@ class Sampler:
             weights / weights.sum(), np.array([peak.position for peak in peaks]), np.array(covariances)
         )
 
-    def _round(
-        self, proposal: Proposal, positions: Floats, fresh_share: float, thinning: int
-    ) -> tuple[Floats, Floats, float]:
-        """Draws (chains, KEPT, size), their log posterior, and the share of fresh proposals that were
-        accepted.
-        """
+    def _round(self, proposal: Proposal, positions: Floats, fresh_share: float, thinning: int) -> Round:
         rng, positions = self.rng, positions.copy()
         posterior, (density, shares, distances) = self.log_posterior(positions), proposal.assess(positions)
         draws, values = np.empty((CHAINS, KEPT, self.space.size)), np.empty((CHAINS, KEPT))
-        tried = taken = 0
+        log_ratios, taken = [], 0
         for sweep in range(-KEPT // 4 * thinning, KEPT * thinning):  # the first fifth is warm-up
             fresh = rng.random(CHAINS) < fresh_share
             moved = proposal.move(
@@ -117,18 +132,21 @@ class Sampler:
                 (distances, new_distances),
             ):
                 np.copyto(old, new, where=accept)
-            tried, taken = tried + int(fresh.sum()), taken + int((fresh & accept).sum())
+            log_ratios.append((new_posterior - new_density)[fresh])
+            taken += int((fresh & accept).sum())
             if sweep >= 0 and (sweep + 1) % thinning == 0:
                 draws[:, sweep // thinning], values[:, sweep // thinning] = positions, posterior
-        return draws, values, taken / max(tried, 1)
+        tried = np.concatenate(log_ratios)
+        return Round(draws, values, taken / max(len(tried), 1), _unfilled(tried, 0.6 * len(tried) / CHAINS))
 
-    def _judge(self, positions: Floats, thinning: int) -> tuple[Precision, bool]:
+    def _judge(
+        self, severity: Severity, probabilities: list[Floats], thinning: int
+    ) -> tuple[Precision, bool]:
         """The worst precision among the fixed figures, and whether it is enough to stop."""
-        severity, tally = self.space.severity(positions), self.space.tally
-        found = convergence.worst(convergence.tail_probabilities(severity, tally))
+        found = convergence.worst(probabilities)
         wanted = WANTED_ESS if thinning < HARD else HARD_ESS
         if thinning == THINNING[-1] or (found.passes and found.ess >= wanted):
-            money = convergence.worst(convergence.money_figures(severity, tally))
+            money = convergence.worst(convergence.money_figures(severity, self.space.tally))
             found = Precision(max(found.r_hat, money.r_hat), min(found.ess, money.ess), np.nan)
         return found, found.passes and found.ess >= wanted
 
@@ -141,26 +159,29 @@ class Sampler:
         laplace = self._laplace(peaks)
         starts = [self._starts(found or peaks) for found in runs]
         # Local moves alone at first, so that a peak's true shape is learnt before it is weighed.
-        draws, values, acceptance = self._round(laplace, np.vstack(starts), 0.0 if len(peaks) > 1 else 0.5, 1)
+        last = self._round(laplace, np.vstack(starts), 0.0 if len(peaks) > 1 else 0.5, 1)
+        positions, earlier = last.draws.reshape(-1, self.space.size), None
         fitted, clusters = laplace, len(peaks)
         for thinning in THINNING:
-            positions = draws.reshape(-1, self.space.size)
             fitted = fitted.refitted(self.rng, positions, clusters, len(self.space.tally.masses))
             proposal = fitted.blended(laplace, 0.04)
-            fresh_share = float(np.clip(2 * acceptance, 0.5, 0.9))
-            draws, values, acceptance = self._round(proposal, draws[:, -1], fresh_share, thinning)
-            positions = draws.reshape(-1, self.space.size)
-            refined = self.compression.refine(
-                self.space.severity(positions[:: len(positions) // PROBES]), slack=2
-            )
-            precision, enough = self._judge(positions, thinning)
+            fresh_share = float(np.clip(2 * last.acceptance, 0.5, 0.9))
+            last = self._round(proposal, last.draws[:, -1], fresh_share, thinning)
+            positions, values = last.draws.reshape(-1, self.space.size), last.log_posterior
+            severity = self.space.severity(positions)
+            refined = self.compression.refine(severity.thinned(PROBES), slack=2)
+            probabilities = convergence.tail_probabilities(severity, self.space.tally)
+            precision, enough = self._judge(severity, probabilities, thinning)
             # Chains that stand still agree perfectly, and prove nothing.
             if not np.isfinite(values).all() or (np.ptp(values, axis=1) == 0).mean() > 0.25:
                 precision, enough = Precision(np.inf, 0.0, np.nan), False
-            if enough and not refined:
+            # All runs share the proposal, so they can agree while all still drift into a part that it misses.
+            drift = convergence.drift(earlier, probabilities) if earlier else np.inf
+            settled = last.unfilled < MOST_UNFILLED or (thinning >= HARD and drift < MOST_DRIFT)
+            if enough and settled and not refined:
                 break
-            fitted, clusters = proposal, min(MOST_CLUSTERS, len(fitted) + 4)
-        log_likelihood = self.compression.log_likelihood(self.space.severity(positions))[:, 0]
+            fitted, clusters, earlier = proposal, min(MOST_CLUSTERS, len(fitted) + 4), probabilities
+        log_likelihood = self.compression.log_likelihood(severity)[:, 0]
         return Sample(positions, values.ravel(), log_likelihood, precision, peaks[0].position)
 
     def _starts(self, peaks: list[Peak]) -> Floats:

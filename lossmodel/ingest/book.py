@@ -33,6 +33,7 @@ class Book:
     segments: list[Claims]
     dates: dict[str, NDArray[np.datetime64]]  # of loss, or the middle of its year; empty without claims.date
     trend: dict[str, Floats]  # the factor that the claim's loss and terms were multiplied by
+    nil_claims: dict[str, int]  # by segment name
     reconciliation: Reconciliation
     findings: list[Finding]
     sources: list[Source]
@@ -82,6 +83,7 @@ def read_book(config: Config, frame: Any = None) -> Book:
         segments=[segment.claims for segment in segments],
         dates={segment.claims.segment: segment.dates for segment in segments if segment.dates is not None},
         trend={segment.claims.segment: segment.trend for segment in segments},
+        nil_claims={segment.claims.segment: segment.nil_claims for segment in segments},
         reconciliation=reconciliation,
         findings=findings + merged_labels + doubts(reconciliation),
         sources=inputs,

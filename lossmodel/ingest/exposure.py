@@ -237,7 +237,7 @@ def _cells(rows: pl.DataFrame, window: Window | None, config: Config) -> pl.Data
     deductible = rows["deductible"].to_numpy() if isinstance(terms.deductible, str) else terms.deductible
     threshold = -np.inf if terms.threshold is None else terms.threshold
     # A loss is seen at its threshold, but only above its deductible.
-    entry = np.maximum(threshold, np.nextafter(-np.inf if deductible is None else deductible, np.inf))
+    entry = np.maximum(threshold, -np.inf if deductible is None else np.nextafter(deductible, np.inf))
     return cells.select("year", "amount", entry=pl.Series(entry * _trend(rows, terms.trend)))
 
 

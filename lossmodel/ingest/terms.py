@@ -24,6 +24,10 @@ class Segment:
     total: float  # of the claims, as in the file
     set_aside: list[pl.DataFrame]
 
+    @property
+    def nil_claims(self) -> int:
+        return sum(part.height for part in self.set_aside if part["reason"][0] == "nil")
+
 
 class _Sieve:
     """The rows that are still claims, and those set aside so far."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from prefect import flow, get_run_logger
 from prefect.artifacts import create_markdown_artifact, create_table_artifact
 
+from lossmodel.analysis.study import study_inputs, with_study
 from lossmodel.config import load_config
 from lossmodel.pipeline.attempt import attempt, read_claims
 from lossmodel.pipeline.cache import Cache
@@ -37,6 +38,8 @@ def run_config(config: Path, out: Path = Path("reports")) -> Path:
         try:
             fitting.all_segments()
             results = conclude(fitting, draft.home)
+            if settings.study:
+                results = add_study(fitting, results)
         finally:
             cache.trim()
         if cache.fault:
@@ -54,6 +57,13 @@ def conclude(fitting: Fitting, home: Path) -> Opaque[Results]:
     segments = [fitting.segments[claims.segment] for claims in fitting.book.segments]
     results = fitting.store.results(fitting.config, fitting.book, segments, whole=not fitting.tracebacks)
     return Opaque(with_changes(results, _last_good(home)))
+
+
+@stage("study")
+def add_study(fitting: Fitting, results: Opaque[Results]) -> Opaque[Results]:
+    """Last of all, when no other work disturbs its timings."""
+    inputs = study_inputs(fitting.config, fitting.book)
+    return Opaque(with_study(results.value, lambda: fitting.store.study(*inputs)))
 
 
 def _last_good(home: Path) -> Results | None:

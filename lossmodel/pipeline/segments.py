@@ -60,8 +60,9 @@ class Fitting:
     def _stopping(self) -> Iterator[None]:
         try:
             yield
-        finally:
+        except BaseException:
             self.store.stop()
+            raise
 
     def _outcome(self, name: str) -> str:
         result = self.segments[name].result

@@ -14,6 +14,8 @@ from lossmodel.analysis.book import PACKAGES, conclude_book
 from lossmodel.analysis.jobs import Job
 from lossmodel.analysis.planning import Plan
 from lossmodel.analysis.segment import Segment, conclude_segment
+from lossmodel.analysis.study import hardware, run_study
+from lossmodel.claims import Claims
 from lossmodel.config import Config
 from lossmodel.fitting.fit import Fit
 from lossmodel.ingest import Book
@@ -23,6 +25,7 @@ from lossmodel.pipeline.digests import code_digest, digest
 from lossmodel.pipeline.errors import RunFailed
 from lossmodel.pipeline.workers import Workers
 from lossmodel.results import FitResult, Results, SegmentResult
+from lossmodel.results.methods import StudyResult
 from lossmodel.risk.figures import Figures
 
 
@@ -103,6 +106,13 @@ class Store:
         if whole and all(finding.code != "pricing_failed" for finding in findings):  # it may pass next time
             self.cache.put(key, results.model_dump_json().encode())
         return results
+
+    def study(self, config: Config, claims: Claims) -> StudyResult:
+        key = digest("study", config.study, config.models, config.select, config.seed, claims, hardware())
+        if (study := self._read(key, StudyResult.model_validate_json)) is None:
+            study = self.compute(run_study, config, claims)
+            self.cache.put(key, study.model_dump_json().encode())
+        return study
 
     def _read[T](self, key: str, parse: Callable[[bytes], T]) -> T | None:
         if (content := self.cache.get(key)) is not None:

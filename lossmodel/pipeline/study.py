@@ -4,7 +4,7 @@ from pathlib import Path
 
 from prefect import flow, get_run_logger
 
-from lossmodel.analysis.study import run_study
+from lossmodel.analysis.study import run_study, study_inputs
 from lossmodel.config import Config, load_config
 from lossmodel.ingest import Book
 from lossmodel.pipeline.attempt import attempt, read_claims
@@ -30,4 +30,4 @@ def study_config(config: Path, out: Path = Path("reports")) -> Path:
 def time_fits(config: Opaque[Config], book: Opaque[Book]) -> Opaque[StudyResult]:
     """One after another and never from the cache, or the times would mean nothing."""
     one_thread()
-    return Opaque(run_study(config.value, book.value))
+    return Opaque(run_study(*study_inputs(config.value, book.value)))

@@ -57,13 +57,14 @@ class Draws(Table):
 
     def mode(self) -> float:
         """The peak of a kernel density estimate, or a value that a third of the draws share."""
-        low, high = self.quantile(0.002), self.quantile(0.9)
+        finite = self.draws[np.isfinite(self.draws)]
         spread = self.quantile(0.75) - self.quantile(0.25)
         if self.chances.max() > 1 / 3 or not 0 < spread < np.inf:
             return super().mode()
+        low, high = float(np.quantile(finite, 0.002, method="inverted_cdf")), self.quantile(0.9)
         # Smoothing on a scale that is logarithmic far from the low end copes with any skew.
         unit = (self.quantile(0.5) - low) or spread
-        line = np.arcsinh((self.draws[np.isfinite(self.draws)] - low) / unit)
+        line = np.arcsinh((finite - low) / unit)
         width = 0.8 * np.subtract(*np.quantile(line, [0.75, 0.25])) * len(line) ** (-1 / 7)
         counts, edges = np.histogram(line, 512, (min(line.min(), 0), line.max()))
         centres = (edges[:-1] + edges[1:]) / 2

@@ -2,9 +2,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from lossmodel.analysis.study import run_study
+from lossmodel.analysis.study import run_study, study_inputs
 from lossmodel.config import config_from
 from lossmodel.ingest import read_book
+from tests.support import codes, results_of
 
 
 def study_of(**study):
@@ -14,9 +15,8 @@ def study_of(**study):
         "study": study,
     }
     config = config_from(settings)
-    return run_study(
-        config, read_book(config, pl.DataFrame({"loss": np.random.default_rng(1).exponential(1000, 500)}))
-    )
+    book = read_book(config, pl.DataFrame({"loss": np.random.default_rng(1).exponential(1000, 500)}))
+    return run_study(*study_inputs(config, book))
 
 
 def test_precision_grows_as_the_root_of_the_size():
@@ -39,3 +39,9 @@ def test_sizes_beyond_the_claims_are_drawn_from_their_fit():
         (5000, True, True),
     }
     assert "Larger sizes" in study.source
+
+
+def test_claims_that_allow_no_study_keep_their_report():
+    results = results_of([100.0, 200.0], study={})
+    assert results.study is None and "study_skipped" in codes(results.findings)
+    assert results.segments[0].fit("exponential", "conjugate").converged
