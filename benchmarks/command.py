@@ -18,7 +18,7 @@ import psutil
 from public_books import BOOKS
 from sampling import MODEL, sample
 
-REPEATS = 3
+REPEATS = 5
 RUN = [Path(sys.executable).with_name("lossmodel"), "run", "run.yaml"]
 CLAIMS = {"claims": {"file": "claims.csv", "amount": "loss"}}
 ONE_MODEL = CLAIMS | {"models": {"two": MODEL.model_dump(mode="json", exclude_unset=True)}}
@@ -70,7 +70,9 @@ def main(public: Path | None) -> None:
         ("Two Student-t", ONE_MODEL, sample),
         ("Default candidates", CLAIMS, motor),
     ):
-        small, large = (typical(settings, losses(size)) for size in (2000, 1_000_000))
+        # In turns, so that a slow minute of the machine weighs on both.
+        turns = [[typical(settings, losses(size), 1) for size in (2000, 1_000_000)] for _ in range(REPEATS)]
+        small, large = np.median(turns, axis=0)
         print(f"| {name} | {small:.1f} | {large:.1f} | {large / small:.2f} |", flush=True)
 
     warm = typical(ONE_MODEL, sample(20_000))

@@ -1,5 +1,6 @@
 """Priors as plain data."""
 
+import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -12,6 +13,9 @@ from lossmodel.arrays import Floats
 from lossmodel.families import Parameter
 
 LOCATION_DF = 2.0  # heavy tails let a component settle far from the median claim
+
+# SciPy gives up on a Beta's quantiles some 28 sd out, where they are as good as zero and weigh nothing.
+warnings.filterwarnings("ignore", r"Error in function boost::math::ibeta\b", RuntimeWarning)
 
 # Each distribution by its name and arguments in PyMC, as SciPy's distribution, shapes, location and scale.
 _IN_SCIPY = {
