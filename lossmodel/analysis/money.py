@@ -2,10 +2,8 @@
 
 import logging
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
-from os import cpu_count
 
 import numpy as np
 
@@ -14,7 +12,7 @@ from lossmodel.analysis.segment import Segment
 from lossmodel.annual.credibility import Member, pool
 from lossmodel.annual.estimates import Estimator
 from lossmodel.annual.prices import Priced, price_segment
-from lossmodel.annual.totals import totals
+from lossmodel.annual.totals import side_by_side, totals
 from lossmodel.annual.views import grid_findings
 from lossmodel.claims import Claims
 from lossmodel.config import Config
@@ -23,7 +21,6 @@ from lossmodel.ingest import Book
 from lossmodel.results import SegmentResult
 from lossmodel.results.annual import ONE_IN_200, Total
 
-MOST_THREADS = 8
 NAMED = 10  # segments in a message
 
 PER_CLAIM_ONLY = Finding(
@@ -39,7 +36,7 @@ def price_book(
 ) -> tuple[list[SegmentResult], list[Total], list[Finding]]:
     """The segments' results with their money, the book's totals, and findings about the whole book."""
     claims = {one.segment: one for one in book.segments}
-    with ThreadPoolExecutor(min(cpu_count() or 1, MOST_THREADS)) as threads:
+    with side_by_side() as threads:
         each = threads.map(lambda one: _priced(config, book, claims[one.result.name], one), segments)
         priced = dict(zip((segment.result.name for segment in segments), each, strict=True))
     findings, whole = [] if book.exposure else [PER_CLAIM_ONLY], None

@@ -1,9 +1,12 @@
 """A year's total of a segment's claims, or of a part of each: a layer, or what a layer leaves."""
 
 import heapq
-from dataclasses import dataclass, field
+import math
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from scipy import linalg, sparse
@@ -18,6 +21,7 @@ type Slices = tuple[tuple[float, float], ...]  # the stretches of a claim that c
 WHOLE: Slices = ((0.0, np.inf),)
 LOG_NEVER = -28.0  # a chance that even the tilt cannot make visible
 LEAST_ATOM, MOST_ATOMS = 1e-6, 48
+CHUNK = 1 << 17  # points transformed at once, which keeps the work in the processor's cache
 
 
 def ceded(attachment: float, limit: float) -> Slices:
@@ -46,6 +50,9 @@ class Loss(Protocol):
     def effort(self, points: int) -> int:
         """The work for one draw on a lattice of this many points."""
 
+    def chunk(self, points: int) -> int:
+        """How many draws to transform at once."""
+
     def atoms(self, draws: Ints) -> Atoms: ...
 
     def bounds(self, draws: Ints, tail: float) -> tuple[Floats, Floats]:
@@ -58,6 +65,10 @@ class Loss(Protocol):
         """Of the loss plus `shift`, which has one entry or one for each draw."""
 
 
+def in_chunks(loss: Loss, draws: Ints, lattice: Lattice) -> list[Ints]:
+    return np.array_split(draws, math.ceil(len(draws) / loss.chunk(lattice.points)))
+
+
 @dataclass(frozen=True)
 class Compound:
     sizes: Sizes
@@ -67,6 +78,9 @@ class Compound:
 
     def effort(self, points: int) -> int:
         return points
+
+    def chunk(self, points: int) -> int:
+        return 1 + CHUNK // points
 
     def part_of(self, claims: Floats) -> Floats:
         return np.sum([claims.clip(low, high) - low for low, high in self.slices], axis=0)
@@ -166,9 +180,17 @@ class Independent:
     """The sum of several segments' years."""
 
     parts: list[Compound]
+    mapped: Callable[..., Iterator[Any]] = map  # an executor's takes the segments side by side
+
+    def _summed(self, work: Callable[[Compound], Any]) -> Any:
+        return sum(self.mapped(np.errstate(all="ignore")(work), self.parts))
 
     def effort(self, points: int) -> int:
         return points
+
+    def chunk(self, points: int) -> int:
+        """All, so that only one segment's share of the work is in memory at a time."""
+        return sys.maxsize
 
     def atoms(self, draws: Ints) -> Atoms:
         """The years in which at most one segment has claims."""
@@ -186,14 +208,15 @@ class Independent:
         return Atoms(sizes, np.vstack([np.zeros(len(sizes)), claims]).astype(np.int64), np.hstack(chances))
 
     def bounds(self, draws: Ints, tail: float) -> tuple[Floats, Floats]:
-        least, high = np.sum([part.bounds(draws, tail) for part in self.parts], axis=0)
+        least, high = self._summed(lambda part: np.array(part.bounds(draws, tail)))
         return least, high
 
     def mean(self, draws: Ints, lattice: Lattice) -> Floats:
-        return np.sum([part.mean(draws, lattice) for part in self.parts], axis=0)
+        return self._summed(lambda part: part.mean(draws, lattice))
 
     def transform(self, draws: Ints, lattice: Lattice, shift: Floats) -> Spectra:
-        logs = self.parts[0].log_transform(draws, lattice)
-        for part in self.parts[1:]:
-            logs += part.log_transform(draws, lattice)
-        return lattice.shifted(logs, shift)
+        def log_transform(part: Compound) -> Spectra:
+            own = replace(part)  # the copy takes what its chunks share away with it
+            return np.vstack([own.log_transform(rows, lattice) for rows in in_chunks(own, draws, lattice)])
+
+        return lattice.shifted(self._summed(log_transform), shift)

@@ -72,18 +72,18 @@ class Distribution:
 
     def predictive_var(self, level: float) -> float:
         """The VaR of the distribution that pools all draws."""
-
-        def gap(x: float) -> float:
-            return float(self.survival(x).mean()) - (1 - level)
-
         low, high = self.origins.min(), self.origins.max() + self.offsets[-1]
-        if gap(low) <= 0 or gap(high) > 0:
-            return float(low) if gap(low) <= 0 else np.inf
         # On this scale the search is as quick at the table's fine end as at its coarse one.
         unit = self.offsets[1]
-        root = brentq(
-            lambda y: gap(low + unit * np.sinh(y)), 0, np.arcsinh((high - low) / unit) + 1e-9, xtol=1e-8
-        )
+        farthest = np.arcsinh((high - low) / unit) + 1e-9
+
+        def gap(y: float, tables: Distribution) -> float:
+            return float(tables.survival(low + unit * np.sinh(y)).mean()) - (1 - level)
+
+        if gap(0, self) <= 0 or gap(farthest, self) > 0:
+            return float(low) if gap(0, self) <= 0 else np.inf
+        # brentq leaves its function in a reference cycle, so tables in a closure would stay in memory.
+        root = brentq(gap, 0, farthest, args=(self,), xtol=1e-8)
         found = float(low + unit * np.sinh(root))
         return float(next(iter(self.atoms[np.isclose(self.atoms, found, rtol=1e-6, atol=0)]), found))
 

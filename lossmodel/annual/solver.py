@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lossmodel.annual.compound import LEAST_ATOM, Atoms, Loss
+from lossmodel.annual.compound import LEAST_ATOM, Atoms, Loss, in_chunks
 from lossmodel.annual.distribution import Distribution, Table
 from lossmodel.annual.lattice import Lattice
 from lossmodel.arrays import Floats, Ints
@@ -21,7 +21,6 @@ MOST_WORK = 9_000_000  # for all draws on one grid
 MOST_RUNGS = 14  # on each side of the first; a quantile beyond them counts as infinite
 TOLERANCE = 5e-4
 PROBES = 24
-CHUNK = 1 << 17  # points transformed at once, which keeps the work in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -126,9 +125,7 @@ class _Ladder:
             [np.prod(claims[row > 0] ** row[row > 0, None], axis=0) for row in self.atoms.claims]
         )
         of_atoms *= np.exp(-margin * lattice.exponents)
-        for chunk in np.array_split(
-            rows, min(1 + len(rows) * self.loss.effort(lattice.points) // CHUNK, len(rows))
-        ):
+        for chunk in in_chunks(self.loss, rows, lattice):
             origins = self.origins[chunk] if self.origins.any() else np.zeros(1)
             transform = self.loss.transform(self.draws[chunk], lattice, margin * step - origins)
             transform -= (self.atoms.chances[chunk] @ of_atoms.view(float)).view(complex)

@@ -1,8 +1,10 @@
 """The book's total, with segments that are independent and with segments that move together."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
+from polars import thread_pool_size
 
 from lossmodel.annual.compound import Compound, Independent
 from lossmodel.annual.counts import Counts
@@ -20,6 +22,11 @@ LABELS = {
     "comonotonic": "Segments moving together: all have their bad years at once",
 }
 MOST_TABLES = 100_000  # segments times draws
+MOST_THREADS = 8
+
+
+def side_by_side() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(min(thread_pool_size(), MOST_THREADS))
 
 
 @dataclass(frozen=True)
@@ -76,7 +83,8 @@ def _independent(years: list[Year], levels: list[float], estimator: Estimator) -
     stride = next((step for step in (1, 4) if len(years) * estimator.draws / step <= MOST_TABLES), 16)
     draws = estimator.every(stride)
     parts = [Compound(Sizes(year.severity.take(draws)), year.counts.take(draws)) for year in years]
-    return tails_of(Independent(parts), np.arange(len(draws)), levels)
+    with side_by_side() as threads:
+        return tails_of(Independent(parts, threads.map), np.arange(len(draws)), levels)
 
 
 def _comonotonic(years: list[Year], levels: list[float]) -> Tails:

@@ -1,6 +1,5 @@
 """A sampled posterior as a netCDF file that ArviZ opens."""
 
-from pathlib import Path
 from threading import Lock
 
 import numpy as np
@@ -45,8 +44,7 @@ def posterior_tree(fit: Fit) -> xr.DataTree:
     return xr.DataTree.from_dict({"posterior": posterior, "sample_stats": statistics})
 
 
-def write_posterior(fit: Fit, path: Path) -> None:
+def posterior_netcdf(fit: Fit) -> bytes:
     tree = posterior_tree(fit)
     with _HDF5:
-        content = tree.to_netcdf(engine="h5netcdf")
-    path.write_bytes(content)  # so that a full disk is an ordinary OSError
+        return bytes(tree.to_netcdf(engine="h5netcdf"))

@@ -25,6 +25,12 @@ def collect_rarely() -> None:
     gc.set_threshold(200_000)
 
 
+def imports_done() -> None:
+    """Spare every later collection, and the exit, a search through the modules."""
+    gc.freeze()
+    gc.set_threshold(10_000)
+
+
 def _end_with(lifeline: Connection) -> None:
     with suppress(EOFError, OSError):
         lifeline.recv_bytes()

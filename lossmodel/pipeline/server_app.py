@@ -9,7 +9,7 @@ import uvicorn
 from filelock import FileLock
 from prefect.settings import get_current_settings, temporary_settings
 
-from lossmodel.pipeline.children import UNINTERRUPTED
+from lossmodel.pipeline.children import UNINTERRUPTED, imports_done
 
 
 def serve_api(listener: socket.socket, temporary: bool, on_start: Callable[[], None]) -> None:
@@ -35,6 +35,7 @@ async def _serve(listener: socket.socket, temporary: bool, on_start: Callable[[]
         with FileLock(home / "lossmodel.lock"), UNINTERRUPTED:
             await stack.enter_async_context(app.router.lifespan_context(app))
         on_start()
+        imports_done()
         # uvicorn would stop at Ctrl-C, before the interrupted run is recorded.
         server.capture_signals = nullcontext  # type: ignore[assignment]
         await server.serve([listener])

@@ -1,6 +1,5 @@
 """What a command sets up around a flow: workers, the display, and a server if the user has none."""
 
-import gc
 import os
 import secrets
 from collections.abc import Iterator
@@ -8,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from importlib import import_module
 
 from lossmodel.findings import InputError
-from lossmodel.pipeline.children import collect_rarely
+from lossmodel.pipeline.children import collect_rarely, imports_done
 from lossmodel.pipeline.errors import RunFailed
 from lossmodel.pipeline.machine import Machine
 from lossmodel.pipeline.progress import shown
@@ -36,7 +35,7 @@ def session(flow_module: str, machine: Machine | None) -> Iterator[None]:
         import_module(flow_module)
         if not users_server():
             stack.enter_context(connected(server))
-        gc.freeze()  # spares every later collection, and the exit, a search through the modules
+        imports_done()
         yield
 
 

@@ -18,6 +18,7 @@ from lossmodel.analysis.study import hardware, run_study
 from lossmodel.claims import Claims
 from lossmodel.config import Config
 from lossmodel.fitting.fit import Fit
+from lossmodel.fitting.posterior_file import posterior_netcdf
 from lossmodel.ingest import Book
 from lossmodel.pipeline import steps
 from lossmodel.pipeline.cache import Cache
@@ -75,10 +76,9 @@ class Store:
         return content is not None
 
     def new_posterior(self, job: Job, fit: Fit, path: Path) -> None:
-        from lossmodel.fitting.posterior_file import write_posterior  # a cached run need not load xarray
-
-        write_posterior(fit, path)
-        self.cache.put(digest("posterior", job.key), path.read_bytes())
+        content = self.compute(posterior_netcdf, fit)
+        self.cache.put(digest("posterior", job.key), content)
+        path.write_bytes(content)
 
     def cached_segment(self, key: str) -> Segment | None:
         if (result := self._read(key, SegmentResult.model_validate_json)) is None:

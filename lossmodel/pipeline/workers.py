@@ -1,6 +1,5 @@
 """Where the statistics run: in processes on this machine, or on a Dask cluster."""
 
-import gc
 import os
 from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
@@ -10,7 +9,7 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection
 
 from lossmodel.findings import InputError
-from lossmodel.pipeline.children import SPAWN, become_child
+from lossmodel.pipeline.children import SPAWN, become_child, imports_done
 from lossmodel.pipeline.errors import RunFailed
 from lossmodel.pipeline.machine import Machine
 
@@ -61,8 +60,7 @@ def _start_worker(lifeline: Connection) -> None:
 
     with suppress(Exception):  # a real fit meets the same fault, and reports it
         warm_up()
-    gc.freeze()
-    gc.set_threshold(10_000)
+    imports_done()
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from lossmodel.fitting import sampler
 from lossmodel.fitting.compression import Compression
 from lossmodel.fitting.convergence import CHAINS, KEPT, precision
 from lossmodel.fitting.fit import Fit
-from lossmodel.fitting.posterior_file import write_posterior
+from lossmodel.fitting.posterior_file import posterior_netcdf
 from lossmodel.fitting.pymc_model import LogPrior, build_model
 from lossmodel.fitting.space import Space
 from lossmodel.fitting.tally import Tally
@@ -60,7 +60,7 @@ def test_a_fit_is_stored_whole_and_opens_in_arviz(censored_pareto, tmp_path):
     file.seek(0)
     loaded = Fit.load(file)
     assert loaded.facts == found.facts
-    write_posterior(loaded, tmp_path / "fit.nc")
+    (tmp_path / "fit.nc").write_bytes(posterior_netcdf(loaded))
     tree = az.from_netcdf(tmp_path / "fit.nc")
     assert np.array_equal(
         tree.posterior["components.0.alpha"].values.ravel(), found.severity.parameters[:, 0, 1]
