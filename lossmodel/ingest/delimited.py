@@ -43,6 +43,8 @@ def read_delimited(path: Path, name: str, settings: ClaimSettings, wanted: Itera
         source = path if in_place else _text(path, name, encoding).encode()
         skipped = _lines_of(head, delimiter, name, records=above + 1)
         table.cells, table.lenient = _scan(source, delimiter, len(header), skipped), lenient
+    if len(header) > 1 and any(b'"' in block for block in _blocks(path)):
+        _refuse_swallowed_rows(table, delimiter)
     if not settings.encoding and not encoding.startswith(("utf", "ascii")):
         remedy = "If segment names look wrong, set claims.encoding."
         table.findings.append(
@@ -51,16 +53,36 @@ def read_delimited(path: Path, name: str, settings: ClaimSettings, wanted: Itera
     return table
 
 
-def _head(path: Path) -> bytes:
+def _refuse_swallowed_rows(table: Table, delimiter: str) -> None:
+    """Two stray quotes in one column, such as ditto marks, make one valid cell of all that lies between."""
+    cell = pl.all()
+    breaks, gaps = (cell.str.count_matches(mark, literal=True) for mark in ("\n", delimiter))
+    whole_rows = (breaks > 0) & (gaps == breaks * (len(table.header) - 1))
+    gap = pl.escape_regex(delimiter)
+    figure = cell.str.contains(rf"(?m)(?:^|{gap})[-(]?[0-9][0-9.,]*\)?(?:{gap}|\r?$)")
+    if len(positions := table.select([pl.any_horizontal(whole_rows & figure)]).to_series().arg_true()):
+        raise table.refusal(
+            positions,
+            'a cell opens with a " that closes only in a later line, which hides the claims between. '
+            "Delete those quotes, or save the file as xlsx.",
+        )
+
+
+def _blocks(path: Path) -> Iterator[bytes]:
     with path.open("rb") as file:
-        return file.read(_BLOCK)
+        yield from iter(partial(file.read, _BLOCK), b"")
+
+
+def _head(path: Path) -> bytes:
+    return next(_blocks(path), b"")
 
 
 def _telling_block(path: Path) -> bytes:
     """The first block that is more than ASCII, since a large file's first accent may come late."""
-    with path.open("rb") as file:
-        blocks = iter(partial(file.read, _BLOCK), b"")
-        return next((block + file.read(_SNIFFED) for block in blocks if not block.isascii()), _head(path))
+    blocks = _blocks(path)
+    return next(
+        (block + next(blocks, b"")[:_SNIFFED] for block in blocks if not block.isascii()), _head(path)
+    )
 
 
 def _text(path: Path, name: str, encoding: str, size: int = -1) -> str:

@@ -69,7 +69,12 @@ def with_exposure(book: "Book", config: Config) -> "Book":
 
 
 def _daily(dates: np.ndarray) -> pl.DataFrame:
-    return pl.Series("day", dates, dtype=pl.Date).drop_nulls().value_counts()
+    days = dates.view(np.int64)[~np.isnat(dates)]
+    first = days.min(initial=0)
+    counts = np.bincount(days - first)
+    return pl.DataFrame(
+        {"day": pl.Series(counts.nonzero()[0] + first).cast(pl.Date), "count": counts[counts > 0]}
+    )
 
 
 def _window(config: Config, daily: pl.DataFrame | None) -> tuple[Window | None, list[Finding]]:

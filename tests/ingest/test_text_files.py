@@ -63,6 +63,19 @@ def test_an_unclosed_quote_is_refused(refusal):
     assert "row 3: a quoted cell" in refusal('note,amount\na,1\n"b,2\nc,3\n')
 
 
+@pytest.mark.parametrize("delimiter", ",;\t|")
+@pytest.mark.parametrize(
+    "text",
+    ['note,amount\nhail,100\n",200\n",300\nfire,400\n', 'amount,note\n100,hail\n200,"big\n250,\n300,pipe 5"\n'],
+)
+def test_stray_quotes_that_pair_up_hide_no_claims(refusal, text, delimiter):
+    assert "row 3" in refusal(text.replace(",", delimiter))
+
+
+def test_a_note_of_several_lines_is_one_cell(losses):
+    assert losses('amount,note\n100,"hail, then\nrain"\n200,"1 Main St\nLeeds, 2nd floor"\n') == [100, 200]
+
+
 def test_rows_are_numbered_as_a_spreadsheet_shows_them(refusal):
     assert "claims.csv, row 6: 'x'" in refusal('Title\n\nnote,amount\n"a\nb",1\n\nc,x\n')
 
