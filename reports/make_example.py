@@ -7,9 +7,7 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 from lossmodel.analysis.book import analyse
-from lossmodel.analysis.study import run_study
 from lossmodel.config import load_config
-from lossmodel.ingest import read_book
 from lossmodel.report import write_report
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -26,10 +24,7 @@ ARRANGE = """() => {
 
 
 def write_example() -> None:
-    settings = load_config(ROOT / "configs" / "motor.yaml")
-    results = analyse(settings)
-    if settings.study and not results.study:
-        results = results.model_copy(update={"study": run_study(settings, read_book(settings))})
+    results = analyse(load_config(ROOT / "configs" / "motor.yaml"))
     # The resolved config holds absolute paths, which mean nothing on another machine.
     config = results.run.config.replace(f"{ROOT}{os.sep}", "../../")
     write_report(

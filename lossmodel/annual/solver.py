@@ -18,9 +18,11 @@ from lossmodel.arrays import Floats, Ints
 RATIO = 8
 FIRST_POINTS, MOST_POINTS = 512, 1 << 14
 MOST_WORK = 9_000_000  # for all draws on one grid
-MOST_RUNGS = 14  # on each side of the first; a quantile beyond them counts as infinite
+MOST_FINER, MOST_WIDER = 32, 14  # rungs beside the first; a quantile beyond the widest counts as infinite
 TOLERANCE = 5e-4
 PROBES = 24
+WIDEST = 4  # spans; a wider distribution's grids start at zero
+NEGLIGIBLE = 1e-6  # the chance within a grid, below which a draw is left out of it
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ def solve(loss: Loss, draws: Ints, levels: Sequence[float], reach: float = 0.0) 
     probes = np.unique(np.linspace(0, len(draws) - 1, PROBES).astype(int))
     least, high = loss.bounds(draws, 1 - max(levels))
     span = 1.25 * float(np.quantile(high - least, 0.9))
+    # The tilt magnifies what lies below a grid, which swamps a grid far narrower than the distribution.
+    least = np.where(high - least > WIDEST * span, 0.0, least)
 
     def figures(rows: Ints, points: int) -> Floats:
         found = _Ladder(loss, draws[rows], least[rows], Lattice(span, points)).climbed(levels, reach)
@@ -83,14 +87,16 @@ class _Ladder:
         everyone, tail = np.arange(len(self.draws)), 1 - max(levels)
         rungs, span = [self._rung(self.first.span, everyone)], self.first.span
         found = self._joined(rungs)
-        for _ in range(MOST_RUNGS):
+        for _ in range(MOST_FINER):
             span /= RATIO
             if not self._too_coarse(found, levels, span):
                 break
-            rungs.insert(0, self._rung(span, everyone))
+            within = found.survival(self.origins) - found.survival(self.origins + span)
+            rows = np.flatnonzero((within > NEGLIGIBLE) | (self.origins == 0))
+            rungs.insert(0, self._rung(span, rows, unreached=True))
             found = self._joined(rungs)
         span = self.first.span
-        for _ in range(MOST_RUNGS):
+        for _ in range(MOST_WIDER):
             ends = self.origins + rungs[-1].offsets[-1]
             left = self._joined(rungs[-1:]).survival(ends)
             pooled = found.survival(ends.min()).mean() if self.origins.any() else left.mean()
@@ -114,12 +120,14 @@ class _Ladder:
             for level in levels
         )
 
-    def _rung(self, span: float, rows: Ints) -> _Rung:
-        """The tables up to `span`. Draws that are not among `rows` have nothing left this far out."""
+    def _rung(self, span: float, rows: Ints, unreached: bool = False) -> _Rung:
+        """The tables up to `span`. Other draws than `rows` lie wholly below, or beyond if `unreached`."""
         lattice = Lattice(span, self.first.points)
         step, margin = lattice.step, lattice.margin
         offsets = step * (np.arange(lattice.used) + 0.5)
         above, excess = np.zeros((2, len(self.draws), lattice.used), np.float32)
+        if unreached:
+            above[:], excess[:] = self.rest[:, None], self.mean[:, None] - self.rest[:, None] * offsets
         claims = lattice.of_amounts(np.minimum(self.atoms.sizes, lattice.edges[-1]))
         of_atoms = np.array(
             [np.prod(claims[row > 0] ** row[row > 0, None], axis=0) for row in self.atoms.claims]

@@ -206,3 +206,16 @@ def test_the_stated_error_covers_the_true_one(log_rate, log_mean, shape):
     for level in LEVELS:
         exact = mean * quantile_of(survival, level, 2 * rate + 200)
         assert solution.distribution.var(level)[0] == pytest.approx(exact, rel=2 * solution.error + 1e-4)
+
+
+@pytest.mark.parametrize("orders", [1, 3, 6])
+def test_draws_of_very_different_sizes_are_each_right(orders):
+    means = np.geomspace(1, 10.0**orders, 40)
+    severity = replace(
+        EXPONENTIAL, parameters=np.column_stack([means, *np.ones((2, 40))])[:, None], weights=np.ones((40, 1))
+    )
+    found, (survival, _) = distribution_of(severity, 300), compound_gamma(300, 1.0, 1.0)
+    for level in LEVELS:
+        assert found.var(level) == pytest.approx(means * quantile_of(survival, level, 1000), rel=1e-3)
+    pooled = found.predictive_var(0.9)
+    assert np.mean([survival(pooled / mean) for mean in means]) == pytest.approx(0.1, rel=1e-3)

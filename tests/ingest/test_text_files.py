@@ -66,7 +66,10 @@ def test_an_unclosed_quote_is_refused(refusal):
 @pytest.mark.parametrize("delimiter", ",;\t|")
 @pytest.mark.parametrize(
     "text",
-    ['note,amount\nhail,100\n",200\n",300\nfire,400\n', 'amount,note\n100,hail\n200,"big\n250,\n300,pipe 5"\n'],
+    [
+        'note,amount\nhail,100\n",200\n",300\nfire,400\n',
+        'amount,note\n100,hail\n200,"big\n250,\n300,pipe 5"\n',
+    ],
 )
 def test_stray_quotes_that_pair_up_hide_no_claims(refusal, text, delimiter):
     assert "row 3" in refusal(text.replace(",", delimiter))
