@@ -9,11 +9,12 @@ import numpy as np
 
 from lossmodel.analysis.jobs import generator
 from lossmodel.analysis.segment import Segment
-from lossmodel.annual.credibility import Member, pool
+from lossmodel.annual.credibility import Member, pool, pooling_findings
 from lossmodel.annual.estimates import Estimator
 from lossmodel.annual.prices import Priced, price_segment
 from lossmodel.annual.totals import side_by_side, totals
 from lossmodel.annual.views import grid_findings
+from lossmodel.annual.what_if import what_if
 from lossmodel.claims import Claims
 from lossmodel.config import Config
 from lossmodel.findings import Finding
@@ -70,7 +71,14 @@ def _priced(config: Config, book: Book, claims: Claims, segment: Segment) -> Pri
     counted = claims, book.dates.get(name), book.exposure.get(name)
     rng = generator(config.seed, name, "frequency")
     work = partial(price_segment, config.for_segment(name), *counted, fit.severity, fit.plug_in, rng)
-    return _attempt("The prices", failures, work) or Priced(findings=failures)
+    priced = _attempt("The prices", failures, work) or Priced(findings=failures)
+    if priced.year is None:
+        return priced
+    again = partial(what_if, config.for_segment(name), *counted[:2], book.exposure[name], priced.money.layers)
+    cases = _attempt(
+        "The sensitivities", priced.findings, lambda: [again(other, rng) for other in segment.alternatives]
+    )
+    return replace(priced, money=priced.money.model_copy(update={"what_ifs": cases or []}))
 
 
 def _pooled(config: Config, book: Book, priced: dict[str, Priced], draws: int) -> dict[str, Priced]:
@@ -81,7 +89,11 @@ def _pooled(config: Config, book: Book, priced: dict[str, Priced], draws: int) -
         frequency = None if own.counts is None else own.counts.mean
         members[name] = Member(claims, book.exposure.get(name), own.severity, frequency, estimator)
     return {
-        name: replace(priced[name], money=priced[name].money.model_copy(update={"pooled": pooled}))
+        name: replace(
+            priced[name],
+            money=priced[name].money.model_copy(update={"pooled": pooled}),
+            findings=priced[name].findings + pooling_findings(pooled),
+        )
         for name, pooled in pool(members, generator(config.seed, "credibility")).items()
     }
 

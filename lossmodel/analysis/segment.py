@@ -1,5 +1,6 @@
 """From a segment's fits to its results."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +10,7 @@ from lossmodel.analysis.doubts import about_claims, about_selected
 from lossmodel.analysis.methods import em_against_bayes
 from lossmodel.analysis.planning import Plan, described
 from lossmodel.analysis.priors import review
-from lossmodel.analysis.sensitivity import without_largest
+from lossmodel.analysis.sensitivity import alternatives, without_largest
 from lossmodel.config.baselines import Baseline
 from lossmodel.conjugate.baselines import NotExact, fit_baseline
 from lossmodel.conjugate.update import Improper
@@ -17,6 +18,7 @@ from lossmodel.findings import Finding
 from lossmodel.fitting.fit import Fit
 from lossmodel.fitting.selection import compare, rivals, select
 from lossmodel.results import FitResult, SegmentResult, Spread
+from lossmodel.results.fits import Sensitivity
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Segment:
 
     result: SegmentResult
     selected: Fit | None
+    alternatives: Sequence[Fit] = ()
 
 
 @np.errstate(all="ignore")  # infinite figures are answers
@@ -38,11 +41,12 @@ def conclude_segment(plan: Plan, fits: list[Fit]) -> Segment:
     selected = next((fit for fit in fits if (fit.facts.model, fit.facts.method) == (name, "bayes")), None)
     spreads = _spreads(rivals([fit.facts for fit in fits], name))
     job = next((job for job in plan.jobs if (job.name, job.method) == (name, "bayes")), None)
-    posterior, figures, sensitivity = None, {}, []
+    posterior, figures, sensitivity, others = None, {}, list[Sensitivity](), []
     if selected is not None and job is not None and (posterior := selected.severity) is not None:
         findings += about_selected(selected.facts, spreads)
         figures = plan.figures.of(posterior)
-        sensitivity = without_largest(plan, job, posterior, figures)
+        sensitivity, less_largest = without_largest(plan, job, posterior, figures)
+        others = alternatives(selected, fits, less_largest, plan.figures.largest)
     priors, prior_findings = review(plan, job, posterior, figures)
     baselines, skipped = _baselines(plan)
     result = SegmentResult(
@@ -60,7 +64,7 @@ def conclude_segment(plan: Plan, fits: list[Fit]) -> Segment:
         em_against_bayes=em_against_bayes([fit.facts for fit in fits]),
         findings=findings + prior_findings + skipped,
     )
-    return Segment(result, selected)
+    return Segment(result, selected, others)
 
 
 def _baselines(plan: Plan) -> tuple[list[Fit], list[Finding]]:

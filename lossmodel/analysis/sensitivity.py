@@ -1,4 +1,4 @@
-"""What the selected model would say had the largest claim not happened."""
+"""What would be said under another model, without priors, or had the largest claim not happened."""
 
 from dataclasses import replace
 
@@ -9,20 +9,24 @@ from lossmodel.analysis.jobs import Job
 from lossmodel.analysis.planning import Plan
 from lossmodel.arrays import Floats
 from lossmodel.fitting.evidence import Evidence
+from lossmodel.fitting.fit import Fit
 from lossmodel.fitting.scoring import Scoresheet
+from lossmodel.fitting.selection import rivals
 from lossmodel.fitting.tally import TooFewClaims
+from lossmodel.results import FitResult
 from lossmodel.results.fits import Sensitivity
 from lossmodel.risk.beliefs import Table
 from lossmodel.risk.figures import Key
 from lossmodel.severity import Severity
 
 RELIABLE = 0.7  # Pareto k of the importance weights
+DRAWS = 256  # of each alternative
 
 
 def without_largest(
     plan: Plan, job: Job, posterior: Severity, figures: dict[Key, Floats]
-) -> list[Sensitivity]:
-    """By reweighting the draws or, where that claim weighs too much for that, by a refit."""
+) -> tuple[list[Sensitivity], Severity | None]:
+    """Figures and weighted draws, by reweighting or, where that claim weighs too much, by a refit."""
     largest = plan.claims.loss.argmax(keepdims=True)
     own = Scoresheet.of(plan.claims.take(largest)).log_likelihoods(posterior)[:, 0]
     log_weights, heaviness = array_stats.psislw(own) if np.ptp(own) > 1e-6 else (np.zeros(len(own)), 0.0)
@@ -30,13 +34,41 @@ def without_largest(
         try:
             evidence = Evidence.of(plan.claims.take(np.delete(np.arange(len(plan.claims)), largest)))
         except TooFewClaims:
-            return []
+            return [], None
         refit = replace(job, evidence=evidence).run()
         if refit.severity is None or not refit.facts.converged:
-            return []
-        figures, log_weights = plan.figures.of(refit.severity), np.zeros(len(refit.severity))
+            return [], None
+        posterior = refit.severity
+        figures, log_weights = plan.figures.of(posterior), np.zeros(len(posterior))
     weights = np.exp(log_weights - log_weights.max())
     return [
         Sensitivity(quantity=quantity, at=at, without_largest=Table(values, weights).quantile(0.5))
         for (quantity, at), values in figures.items()
+    ], replace(posterior, chances=weights / weights.sum())
+
+
+def alternatives(selected: Fit, fits: list[Fit], less_largest: Severity | None, largest: float) -> list[Fit]:
+    """Small fits, each named after its case, for the yearly figures to be worked out again."""
+    name = selected.facts.model
+    fitting = rivals([fit.facts for fit in fits], name)
+    cases = {f"Model {fit.facts.model}": fit for fit in fits if fit.facts in fitting and fit is not selected}
+    for fit in fits:
+        if (fit.facts.model, fit.facts.method) == (name, "em") and fit.facts.converged:
+            cases["No priors (EM)"] = fit
+    cases["Without the largest claim"] = replace(selected, severity=less_largest)
+    return [
+        Fit(
+            FitResult(model=case, method=fit.facts.method, converged=True, families=fit.facts.families),
+            _stratified(fit.severity, largest),
+            fit.plug_in,
+        )
+        for case, fit in cases.items()
+        if fit.severity is not None
     ]
+
+
+def _stratified(severity: Severity, largest: float) -> Severity:
+    """Few draws, evenly spread over how heavy the tail is, give the medians of tail figures closely."""
+    order = np.argsort(severity.log_survival([largest])[:, 0])
+    below = np.cumsum(np.ones(len(order)) if severity.chances is None else severity.chances[order])
+    return severity.take(order[np.searchsorted(below, (np.arange(DRAWS) + 0.5) / DRAWS * below[-1])])

@@ -16,13 +16,16 @@ from lossmodel.annual.experience import reaching
 from lossmodel.annual.rates import JEFFREYS, Groups, stratified
 from lossmodel.arrays import Floats
 from lossmodel.claims import Claims
+from lossmodel.findings import Finding
 from lossmodel.ingest.exposure import Exposure
+from lossmodel.priors.wording import amount
 from lossmodel.results import Estimate
 from lossmodel.results.annual import Pooled
 from lossmodel.severity import Severity
 
 LEAST_SEGMENTS = 3  # with fewer, the book says next to nothing about their spread
 CAP_LEVEL = 0.99
+NOTABLE_MOVE = 0.1
 # A Gamma's shape, by the distance between the logs of its quartiles.
 SHAPES = np.geomspace(1e10, 0.1, 100)
 LOG_WIDTHS = np.log(np.log(special.gammaincinv(SHAPES, 0.75) / special.gammaincinv(SHAPES, 0.25)))
@@ -156,3 +159,26 @@ def pool(members: dict[str, Member], rng: np.random.Generator) -> dict[str, Pool
             pooled=shrunk.described(*terms),
         )
     return pooled
+
+
+def pooling_findings(pooled: Pooled) -> list[Finding]:
+    """Brings a segment's pooled figure forward where it differs from its own, or is all that there is."""
+    quantity = "limited_mean" if pooled.frequency_weight is None else "annual_limited_mean"
+    own, shrunk = (
+        next((one for one in figures if one.quantity == quantity), None)
+        for figures in (pooled.own, pooled.pooled)
+    )
+    if shrunk is None or not shrunk.value:
+        return []
+    if own is not None and own.value and abs(shrunk.value / own.value - 1) < NOTABLE_MOVE:
+        return []
+    what, weights = "mean claim", f"{pooled.severity_weight:.0%} for their size"
+    if pooled.frequency_weight is not None:
+        what, weights = "yearly loss cost", f"{weights} and {pooled.frequency_weight:.0%} for their number"
+    alone = f", against {amount(own.value)} alone" if own is not None and own.value else ""
+    message = (
+        f"Pooled with the book, the {what} of losses from {amount(pooled.floor)}, capped at "
+        f"{amount(pooled.cap)}, is {amount(shrunk.value)}{alone}. Its own claims weigh {weights}."
+    )
+    remedy = "If the segment is like the others, price it from its Credibility table, not from the headline."
+    return [Finding(code="pooling_moves", level="note", message=message, remedy=remedy)]

@@ -83,16 +83,21 @@ class Store:
     def cached_segment(self, key: str) -> Segment | None:
         if (result := self._read(key, SegmentResult.model_validate_json)) is None:
             return None
-        selected = self._read(digest("selected", key), steps.unpacked)
-        return Segment(result, selected) if selected or result.selected is None else None
+        if (count := self._read(digest("fits kept", key), int)) is None:
+            return None
+        kept = [self._read(digest("kept", key, place), steps.unpacked) for place in range(count)]
+        fits = [fit for fit in kept if fit is not None]
+        return Segment(result, fits[0] if fits else None, fits[1:]) if len(fits) == count else None
 
     def new_segment(self, plan: Plan, fits: list[Fit], key: str | None) -> Segment:
         """Without a key, it is not kept."""
         segment = self.compute(conclude_segment, plan, fits)
         if key:
-            result, selected = vars(segment).values()  # fails if there is ever more to keep
-            if selected:
-                self.cache.put(digest("selected", key), steps.packed(selected))
+            result, selected, alternatives = vars(segment).values()  # fails if there is ever more to keep
+            kept = [selected, *alternatives] if selected else []
+            for place, fit in enumerate(kept):
+                self.cache.put(digest("kept", key, place), steps.packed(fit))
+            self.cache.put(digest("fits kept", key), b"%d" % len(kept))
             self.cache.put(key, result.model_dump_json().encode())
         return segment
 

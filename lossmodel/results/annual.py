@@ -80,6 +80,10 @@ class LayerPrice(BaseModel, frozen=True):
         None, description="The claims' own loss a year, at the forecast exposure and after aggregate terms."
     )
 
+    @property
+    def has_aggregate_terms(self) -> bool:
+        return bool(self.aggregate_deductible or self.aggregate_limit)
+
 
 class LimitFactor(BaseModel, frozen=True):
     """An increased limit factor: the limited mean at `limit` over that at the table's first limit."""
@@ -128,6 +132,16 @@ class Pooled(BaseModel, frozen=True):
     )
 
 
+class WhatIf(BaseModel, frozen=True):
+    """The headline's posterior medians under another model, without priors, or without the largest claim."""
+
+    case: str
+    frequency: Figure
+    loss_cost: Figure
+    one_in_200: Figure
+    layer_costs: list[Figure] = Field(description="Of the layers that have no aggregate terms, in order.")
+
+
 class Money(BaseModel, frozen=True):
     """One segment's prices. With neither dates nor exposure, only the figures per claim are there."""
 
@@ -137,6 +151,7 @@ class Money(BaseModel, frozen=True):
     limit_factors: list[LimitFactor] = []
     annual: list[AnnualLoss] = Field([], description="Gross first, then ceded and net for each layer.")
     pooled: Pooled | None = None
+    what_ifs: list[WhatIf] = []
 
 
 class Total(BaseModel, frozen=True):

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from benchmarks.annual import held_out_errors
-from lossmodel.annual.credibility import Member, pool
+from lossmodel.annual.credibility import Member, pool, pooling_findings
 from lossmodel.annual.estimates import Estimator, with_best_guess
 from lossmodel.claims import Claims
 from tests.annual.builders import book_of, concluded, posterior_of
@@ -70,6 +70,8 @@ def test_a_thin_segment_borrows_its_frequency_and_its_own_figures_stay(tmp_path)
     assert thin.pooled[1].predictive == pytest.approx(3 + 5 * thin.frequency_weight, rel=0.05)
     assert (unfitted.own, unfitted.severity_weight) == ([], 0)
     assert unfitted.pooled[1].predictive == pytest.approx(4, rel=0.1)
+    assert pooling_findings(pooled["a"].pooled) == []
+    assert [" alone." in pooling_findings(one)[0].message for one in (thin, unfitted)] == [True, False]
     assert {name: money.model_copy(update={"pooled": None}) for name, money in pooled.items()} == alone
 
 

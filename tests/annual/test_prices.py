@@ -214,3 +214,29 @@ def test_the_selected_fit_lists_the_yearly_figures_with_the_configs_losses():
         found = fit.estimate(*key)
         assert found.point_estimates["prudent"] == found.high
         assert fit.ess <= found.ess
+
+
+def test_each_case_of_the_sensitivity_matches_a_run_of_that_case():
+    columns, pareto = claims_of({"a": 120}), model_of("pareto")
+    settings = {"experience": WINDOW, "measures": {"layers": [LAYERS[0], TREATY]}}
+    sure = model_of(("lognormal", {"sigma": {"between": [1.35, 1.45]}}))
+
+    def money(models, columns=columns, **more):
+        return results_of(columns, {"date": "year"}, models=models, **settings, **more).segments[0].money
+
+    cases = {one.case: one for one in money({"one": sure, "other": pareto}, select="one").what_ifs}
+    rest = {name: np.delete(values, columns["loss"].argmax()) for name, values in columns.items()}
+    for case, run in {
+        "Model other": money({"other": pareto}),
+        "No priors (EM)": money({"weak": model_of("lognormal")}),
+        "Without the largest claim": money({"one": sure}, rest),
+    }.items():
+        found, own = cases.pop(case), run.headline
+        for value, estimate in (
+            (found.frequency, own.frequency),
+            (found.loss_cost, own.loss_cost),
+            (found.one_in_200, own.one_in_200),
+            (*found.layer_costs, own.layer_costs[0]),
+        ):
+            assert value == pytest.approx(estimate.value, abs=0.1 * (estimate.high - estimate.low))
+    assert not cases

@@ -14,7 +14,7 @@ def segment_topics(segment: SegmentResult) -> dict[str, list[Table]]:
         "Annual loss": money.annual_losses(segment.money),
         "Layers": [money.layers(segment.money), money.limit_factors(segment.money)],
         "Tail check": [models.actual_against_expected(segment)],
-        "Sensitivity": [figures.sensitivity(segment)],
+        "Sensitivity": [money.what_ifs(segment.money), figures.sensitivity(segment)],
         "Candidates": [models.candidates(segment)],
         "Frequency": money.frequency(segment.money),
         "Credibility": [money.credibility(segment)],

@@ -113,10 +113,7 @@ def sensitivity(segment: SegmentResult) -> Table:
         ),
     ]
     among = f" The candidates that fit: {', '.join(segment.spreads[0].models)}." if segment.spreads else ""
-    note = (
-        "All are posterior medians. Loss cost and layer costs per year move roughly as the mean and "
-        f"the layers per claim do. The intervals elsewhere leave out doubt about the model.{among}"
-    )
+    note = f"All are posterior medians. The intervals elsewhere leave out doubt about the model.{among}"
     return Table(
         "sensitivity", "Sensitivity to the model, the largest claim and the prior", columns, rows, note
     )

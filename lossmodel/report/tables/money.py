@@ -35,6 +35,25 @@ def annual_losses(money: Money) -> list[Table]:
     ]
 
 
+def what_ifs(money: Money) -> Table:
+    layers = [layer for layer in money.layers if layer.per_year and not layer.has_aggregate_terms]
+    rows: list[list[Cell]] = []
+    if (own := money.headline) and money.what_ifs:
+        reported = [own.frequency, own.loss_cost, own.one_in_200, *(layer.per_year for layer in layers)]
+        cases = {"As reported": [one.value for one in reported if one]} | {
+            one.case: [one.frequency, one.loss_cost, one.one_in_200, *one.layer_costs]
+            for one in money.what_ifs
+        }
+        rows = [[case, *(given(one, Absent.INFINITE) for one in values)] for case, values in cases.items()]
+    headings = ["Frequency", "Loss cost", "1-in-200 year", *(f"Layer {layer_name(one)}" for one in layers)]
+    note = (
+        "Medians per year. Each case rests on 256 draws, so a move below a tenth of the figure's 90% "
+        "interval may be noise. The other models are the candidates that fit about as well."
+    )
+    columns = [Column("Case", "prose"), *map(Column, headings)]
+    return Table("what_ifs", "The headline under other models, priors and claims", columns, rows, note)
+
+
 def numerical_errors(money: Money) -> Table:
     return _errors(
         "grids",
