@@ -1,6 +1,6 @@
 """The annual loss against gemact, and pooled segments against held-out claims.
 
-Usage: python benchmarks/annual.py [FOLDER OF PUBLIC CLAIM FILES]
+Usage: python -m benchmarks.annual [FOLDER OF PUBLIC CLAIM FILES]
 """
 
 import sys
@@ -78,6 +78,7 @@ def against_gemact() -> None:
         accurate = [points for points, error in errors.items() if error <= ACCURACY]
         one, points = min((seconds(partial(theirs, levels, points, span)), points) for points in accurate)
         many = seconds(partial(ours, levels))
+        assert np.allclose(ours(levels), exact, rtol=ACCURACY, atol=0), "the quantiles differ"
         print(
             f"| {', '.join(map(str, levels))} | {points:,} | {errors[points]:.3%} | {1e3 * one:.2f} | "
             f"{np.abs(ours(levels) / exact - 1).max():.3%} | {1e3 * many:.0f} | {many / one:.0f} |"

@@ -1,6 +1,6 @@
 """Simulation-based calibration of the sampler, and its stated errors against the scatter over seeds.
 
-Usage: python benchmarks/calibration.py [BOOKS]
+Usage: python -m benchmarks.calibration [BOOKS]
 """
 
 import sys

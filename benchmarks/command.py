@@ -1,6 +1,6 @@
 """The whole `lossmodel run` command, report included, with nothing fitted before.
 
-Usage: python benchmarks/command.py [FOLDER OF PUBLIC CLAIM FILES]
+Usage: python -m benchmarks.command [FOLDER OF PUBLIC CLAIM FILES]
 """
 
 import json
@@ -15,8 +15,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import psutil
-from public_books import BOOKS
-from sampling import MODEL, sample
+
+from benchmarks.public_books import BOOKS
+from benchmarks.sampling import MODEL, sample
 
 REPEATS = 5
 RUN = [Path(sys.executable).with_name("lossmodel"), "run", "run.yaml"]

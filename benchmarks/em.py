@@ -1,6 +1,6 @@
 """EM beside mixtools, scikit-learn and studenttmixture, on the same points and to the same likelihood.
 
-Usage: python benchmarks/em.py. mixtools runs if Rscript is on the PATH and has it.
+Usage: python -m benchmarks.em. mixtools runs if Rscript is on the PATH and has it.
 Our time covers sorting, compression and all starts; each peer makes one start.
 """
 
@@ -10,11 +10,11 @@ import tempfile
 import time
 
 import numpy as np
-from sampling import sample
 from sklearn.mixture import GaussianMixture
 from studenttmixture import EMStudentMixture
 from threadpoolctl import threadpool_limits
 
+from benchmarks.sampling import sample
 from lossmodel.analysis.jobs import Job
 from lossmodel.claims import Claims
 from lossmodel.config.models import Model

@@ -1,6 +1,6 @@
 """The default candidates on each public claim file, under three seeds.
 
-Usage: python benchmarks/public_books.py FOLDER [FILE ...]
+Usage: python -m benchmarks.public_books FOLDER [FILE ...]
 """
 
 import sys

@@ -2,7 +2,7 @@
 
 Each measurement has its own process, and the two readers take turns. Imports are not timed.
 
-    uv run python benchmarks/reading.py [--rows 10000000] [--repeats 5]
+    uv run python -m benchmarks.reading [--rows 10000000] [--repeats 5]
 """
 
 import argparse

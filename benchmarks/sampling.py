@@ -1,6 +1,6 @@
 """Effective draws a second on two Student-t components, beside plain PyMC and Stan, in one run.
 
-Usage: python benchmarks/sampling.py [SIZE ...]. Stan runs if CMDSTAN names its folder.
+Usage: python -m benchmarks.sampling [SIZE ...]. Stan runs if CMDSTAN names its folder.
 """
 
 import logging
@@ -14,10 +14,10 @@ from typing import NamedTuple
 
 import arviz as az
 import numpy as np
-import plain
 import xarray as xr
 from threadpoolctl import threadpool_limits
 
+from benchmarks import plain
 from lossmodel.analysis.jobs import Job
 from lossmodel.analysis.study import hardware
 from lossmodel.claims import Claims

@@ -1,6 +1,6 @@
 """How the whole `lossmodel run` command scales with cores and segments, and what its cache saves. Linux only.
 
-Usage: python benchmarks/scaling.py [SEGMENTS ...]   (20 and 200 by default)
+Usage: python -m benchmarks.scaling [SEGMENTS ...]   (20 and 200 by default)
 """
 
 import json

@@ -5,6 +5,7 @@ import re
 import shlex
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +32,7 @@ def settings_of(page):
 
 
 def test_every_page_with_a_config_has_its_test():
-    with_configs = {page.name for page in PAGES if "```yaml" in page.read_text()}
+    with_configs = {page.name for page in PAGES if re.search("```yaml\n[^#]", page.read_text())}
     assert with_configs == {"start.md", "claims.md", "priors.md", "annual.md", "scheduling.md"}
 
 
@@ -46,6 +47,7 @@ def test_every_lossmodel_command_parses_and_every_script_exists():
     for command in commands:
         app.parse_args(shlex.split(command), exit_on_error=False)
     assert all((ROOT / script).exists() for script in re.findall(r"python (\S+\.py)", text))
+    assert all(map(find_spec, re.findall(r"python -m ([\w.]+)", text)))
 
 
 @pytest.mark.slow

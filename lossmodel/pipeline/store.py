@@ -76,7 +76,7 @@ class Store:
         return content is not None
 
     def new_posterior(self, job: Job, fit: Fit, path: Path) -> None:
-        content = self.compute(posterior_netcdf, fit)
+        content = posterior_netcdf(fit)  # not on a worker, where xarray would ask Dask for a lock and fail
         self.cache.put(digest("posterior", job.key), content)
         path.write_bytes(content)
 

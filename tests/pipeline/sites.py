@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sqlite3
 import subprocess
 import sys
@@ -9,12 +10,14 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
+import httpx
 import numpy as np
 import psutil
 
 PATIENCE = 300  # seconds; only a hang takes this long
 REPORT = {"report.html", "report.xlsx", "results.json", "estimates.csv", "config.yaml", "set_aside.csv"}
 VARIES = {"seconds", "ess_per_second", "posterior_file", "em_against_bayes"}  # the last compares times
+LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
 
 def eventually(condition, pause=0.01):
@@ -135,9 +138,40 @@ class Site:
     def lossmodel(self, *arguments, **settings):
         return self.start("lossmodel", *arguments, **settings)
 
+    def cluster(self, elsewhere):
+        """A Dask scheduler's file, and its two workers by name."""
+        card = elsewhere / "scheduler.json"
+        self.start("dask", "scheduler", *LOOPBACK, "--port", 0, "--scheduler-file", card, cwd=elsewhere)
+        options = ("--scheduler-file", card, "--nthreads", 1, "--no-nanny", "--local-directory", elsewhere)
+        return card, {
+            name: self.start("dask", "worker", *LOOPBACK, *options, "--name", name, cwd=elsewhere)
+            for name in "xy"
+        }
+
     def runs(self, name="book"):
         return sorted(path for path in (self.reports / name).glob("[!.]*") if path.is_dir())
 
     def recorded(self, query):
         with closing(sqlite3.connect(self.home / "prefect.db", timeout=PATIENCE)) as database:
             return database.execute(query).fetchall()
+
+
+class Serving:
+    """`lossmodel serve` with its own server."""
+
+    def __init__(self, site, config):
+        self.process = process = site.lossmodel("serve", config)
+        process.until(lambda: "book: " in process.out)
+        self.address = re.search(r"Prefect UI: (http://127\.0\.0\.1:\d+)", process.out)[1]
+        self.password = (site.home / "lossmodel-password").read_text().strip()
+        self.settings = {"PREFECT_API_URL": f"{self.address}/api", "PREFECT_API_AUTH_STRING": self.password}
+
+    def read(self, kind):
+        login = tuple(self.password.split(":"))
+        reply = httpx.post(f"{self.address}/api/{kind}/filter", auth=login, trust_env=False, timeout=PATIENCE)
+        return reply.raise_for_status().json()
+
+    def ended(self):
+        return [
+            run for run in self.read("flow_runs") if run["state_type"] in ("COMPLETED", "FAILED", "CRASHED")
+        ]

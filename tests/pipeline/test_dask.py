@@ -8,18 +8,11 @@ from lossmodel.config import load_config
 from tests.pipeline.sites import PATIENCE, eventually, numbers
 
 pytestmark = pytest.mark.slow
-LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
 
 def test_a_cluster_gives_the_local_numbers_though_a_worker_is_killed(site, tmp_path_factory):
-    config, elsewhere = site.config(lines=tuple("abcd")), tmp_path_factory.mktemp("cluster")
-    card = elsewhere / "scheduler.json"
-    site.start("dask", "scheduler", *LOOPBACK, "--port", 0, "--scheduler-file", card, cwd=elsewhere)
-    options = ("--scheduler-file", card, "--nthreads", 1, "--no-nanny", "--local-directory", elsewhere)
-    workers = {
-        name: site.start("dask", "worker", *LOOPBACK, *options, "--name", name, cwd=elsewhere)
-        for name in "xy"
-    }
+    config = site.config(lines=tuple("abcd"))
+    card, workers = site.cluster(tmp_path_factory.mktemp("cluster"))
     with Client(scheduler_file=str(card), timeout=PATIENCE, set_as_default=False) as client:
         client.wait_for_workers(2, timeout=PATIENCE)
         names = {address: worker["name"] for address, worker in client.scheduler_info()["workers"].items()}

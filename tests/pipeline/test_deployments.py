@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import signal
 from pathlib import Path
@@ -10,31 +9,10 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tests.pipeline.sites import PATIENCE, REPORT, contents, eventually, results_in
+from tests.pipeline.sites import PATIENCE, REPORT, Serving, contents, eventually, results_in
 
 pytestmark = pytest.mark.slow
 LEAP_DAY = {"cron": "0 0 29 2 *", "timezone": "Europe/Madrid"}
-
-
-class Serving:
-    """`lossmodel serve` with its own server."""
-
-    def __init__(self, site, config):
-        self.process = process = site.lossmodel("serve", config)
-        process.until(lambda: "book: " in process.out)
-        self.address = re.search(r"Prefect UI: (http://127\.0\.0\.1:\d+)", process.out)[1]
-        self.password = (site.home / "lossmodel-password").read_text().strip()
-        self.settings = {"PREFECT_API_URL": f"{self.address}/api", "PREFECT_API_AUTH_STRING": self.password}
-
-    def read(self, kind):
-        login = tuple(self.password.split(":"))
-        reply = httpx.post(f"{self.address}/api/{kind}/filter", auth=login, trust_env=False, timeout=PATIENCE)
-        return reply.raise_for_status().json()
-
-    def ended(self):
-        return [
-            run for run in self.read("flow_runs") if run["state_type"] in ("COMPLETED", "FAILED", "CRASHED")
-        ]
 
 
 def test_serve_fires_a_scheduled_run_of_the_edited_config(site):
