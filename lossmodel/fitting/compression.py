@@ -19,9 +19,13 @@ class Compression:
 
     def __init__(self, tally: Tally, reference: Sums) -> None:
         self.tally, self.reference = tally, reference
-        self._edges = [part.edges(bins) for part, bins in zip(reference, FIRST_BINS, strict=True)]
+        self.coarsen()
+
+    def coarsen(self) -> None:
+        """Back to the first bins."""
+        self._edges = [part.edges(bins) for part, bins in zip(self.reference, FIRST_BINS, strict=True)]
         for cuts in (1, 2):  # the survival jumps at a point mass
-            self._edges[cuts] = np.union1d(self._edges[cuts], tally.masses.values)
+            self._edges[cuts] = np.union1d(self._edges[cuts], self.tally.masses.values)
         self._compress()
 
     def _compress(self) -> None:

@@ -23,6 +23,7 @@ def fit_em(evidence: Evidence, name: str, model: Model, rng: np.random.Generator
     def attempt(compression: Compression) -> tuple[tuple[Peak, Compression], Severity] | None:
         search = Search(space, compression)
         rough = highest([peak for run in search.explore(rng) for peak in run], within=2, most=3)
+        search.narrow_to(rough)
         [peaks] = search.checked([[search.climb(peak.position, 0, TOLERANCE) for peak in rough]], TOLERANCE)
         return ((peaks[0], compression), space.severity(peaks[0].position)) if peaks else None
 

@@ -156,6 +156,7 @@ class Sampler:
         peaks = highest([peak for found in runs for peak in found], most=2 * RUNS + 4)
         if not peaks:
             return None
+        self.search.narrow_to(peaks)
         laplace = self._laplace(peaks)
         starts = [self._starts(found or peaks) for found in runs]
         # Local moves alone at first, so that a peak's true shape is learnt before it is weighed.

@@ -69,6 +69,12 @@ class Search:
                 break
         return runs
 
+    def narrow_to(self, peaks: list[Peak]) -> None:
+        """Drop the nodes that were added for other peaks, which would slow all that follows."""
+        self.compression.coarsen()
+        if peaks:
+            self.compression.refine(self.space.severity(np.array([peak.position for peak in peaks])))
+
     def checked(self, runs: list[list[Peak]], tolerance: float = 1e-3) -> list[list[Peak]]:
         """The peaks that matter, climbed again for as long as the compression proves too coarse at them."""
         while True:

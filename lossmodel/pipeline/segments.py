@@ -82,13 +82,18 @@ class Fitting:
         return segment
 
     def from_fits(self, plan: Plan, key: str) -> Segment:
-        names = [{"segment": job.segment, "model": job.name, "method": job.method} for job in plan.jobs]
         self.plans[plan.claims.segment] = plan
-        futures = [self.fit_runner.submit(fit_model, {"fitting": self} | name) for name in names]
+        # The largest first, or one core would be left alone with it at the end.
+        futures = {
+            (job.name, job.method): self.fit_runner.submit(
+                fit_model, {"fitting": self, "segment": job.segment, "model": job.name, "method": job.method}
+            )
+            for job in sorted(plan.jobs, key=lambda job: -job.model.free_parameters)
+        }
         fits, whole = [], True
-        for job, future in zip(plan.jobs, futures, strict=True):
+        for job in plan.jobs:
             try:
-                future.result()
+                futures[job.name, job.method].result()
                 fits.append(self.fits.pop((job.segment, job.name, job.method)))
             except StepFailed as failure:
                 self.tracebacks.append(
