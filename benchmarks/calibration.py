@@ -128,11 +128,11 @@ def main(books: int) -> None:
             flush=True,
         )
     print(
-        "\n| Model | Scatter over Monte Carlo error | Scatter over what the effective size promises "
+        "\n| Model, 60 seeds | Scatter over Monte Carlo error | Scatter over what the effective size promises "
         "|\n|---|---|---|"
     )
     for model in ("burr", "gamma_t", "two_gammas_t", "three_gammas_t"):
-        ranges = [f"{ratios.min():.2f} to {ratios.max():.2f}" for ratios in scatter(model)]
+        ranges = [f"{ratios.min():.2f} to {ratios.max():.2f}" for ratios in scatter(model, 60)]
         print(f"| `{model}` | {' | '.join(ranges)} |", flush=True)
 
 

@@ -1,16 +1,19 @@
 """A fit's own compressed claims, which check themselves and refine where they are wrong."""
 
+from functools import cached_property
+
 import numpy as np
 
 from lossmodel.arrays import Floats
 from lossmodel.fitting.gauss import Counted
 from lossmodel.fitting.tally import Sums, Tally
-from lossmodel.kernels.likelihood import Work, log_likelihood_each
+from lossmodel.kernels.likelihood import Nodes, Work, log_likelihood_each
 from lossmodel.kernels.mixture import Points
 from lossmodel.severity import Severity
 
 FIRST_BINS = (24, 6, 6)  # for exact, censored and truncated claims; survival is smoother than density
 TOLERANCE = 0.05  # log-likelihood units, summed over the bins without regard to sign
+RECORD_MARGIN = 1.0  # log-likelihood units
 CHUNK = 1 << 15  # claims evaluated at once, which keeps scratch space in the processor's cache
 
 
@@ -19,6 +22,7 @@ class Compression:
 
     def __init__(self, tally: Tally, reference: Sums) -> None:
         self.tally, self.reference = tally, reference
+        self._record = -np.inf  # the highest likelihood that the reference has confirmed
         self.coarsen()
 
     def coarsen(self) -> None:
@@ -36,8 +40,23 @@ class Compression:
 
     def log_likelihood(self, severity: Severity) -> Floats:
         """(draws, 2): the log-likelihood and the collapse penalty."""
-        work = Work.of(len(severity.families), self.nodes)
-        return log_likelihood_each(severity.codes, severity.parameters, severity.weights, self.nodes, work)
+        return _evaluate(severity, self.nodes)
+
+    def guarded(self, severity: Severity) -> Floats:
+        """The same, but from the reference for any draw that would beat every draw so far.
+
+        A sharp edge placed just short of a node gains likelihood that the claims do not give. A sampler would
+        crowd there, and move on to the next node each time that bin was split.
+        """
+        both = self.log_likelihood(severity)
+        if len(high := np.flatnonzero(both[:, 0] - both[:, 1] > self._record + RECORD_MARGIN)):
+            both[high] = _evaluate(severity.take(high), self._reference_nodes)
+            self._record = max(self._record, (both[high, 0] - both[high, 1]).max())
+        return both
+
+    @cached_property
+    def _reference_nodes(self) -> Nodes:
+        return self.tally.nodes(self.reference)
 
     def penalised(self, severity: Severity) -> Floats:
         both = self.log_likelihood(severity)
@@ -77,6 +96,11 @@ class Compression:
                 return refined
             self._compress()
             refined = True
+
+
+def _evaluate(severity: Severity, nodes: Nodes) -> Floats:
+    work = Work.of(len(severity.families), nodes)
+    return log_likelihood_each(severity.codes, severity.parameters, severity.weights, nodes, work)
 
 
 def _chunks(part: Counted) -> list[Counted]:

@@ -81,7 +81,8 @@ class Sampler:
             severity = self.space.severity(positions[allowed])
             variables = self.space.variables(severity)
             prior = self.log_prior(variables) + self.space.log_jacobian(positions[allowed], variables)
-            result[allowed] = prior + self.compression.penalised(severity)
+            likelihood, penalty = self.compression.guarded(severity).T
+            result[allowed] = prior + likelihood - penalty
             if self.tilt.observables and len(possible := np.flatnonzero(np.isfinite(result[allowed]))):
                 result[np.flatnonzero(allowed)[possible]] += self.tilt(severity.take(possible))
         return result
@@ -157,6 +158,7 @@ class Sampler:
         if not peaks:
             return None
         self.search.narrow_to(peaks)
+        self.compression.guarded(self.space.severity(peaks[0].position))  # sets the record to beat
         laplace = self._laplace(peaks)
         starts = [self._starts(found or peaks) for found in runs]
         # Local moves alone at first, so that a peak's true shape is learnt before it is weighed.
@@ -182,7 +184,7 @@ class Sampler:
             if enough and settled and not refined:
                 break
             fitted, clusters, earlier = proposal, min(MOST_CLUSTERS, len(fitted) + 4), probabilities
-        log_likelihood = self.compression.log_likelihood(severity)[:, 0]
+        log_likelihood = self.compression.guarded(severity)[:, 0]
         return Sample(positions, values.ravel(), log_likelihood, precision, peaks[0].position)
 
     def _starts(self, peaks: list[Peak]) -> Floats:

@@ -70,6 +70,21 @@ def test_compression_refines_itself_around_a_narrow_component():
     assert compression.log_likelihood(narrow)[0, 0] == pytest.approx(wanted, abs=0.05)
 
 
+def test_a_sharp_edge_between_nodes_sets_no_false_record():
+    claims = Claims.of(np.random.default_rng(1).lognormal(8, 1, 100_000))
+    tally, body = Tally.of(claims), ("lognormal", np.exp(8), 1)
+    compression = Compression(tally, tally.fine)
+    best = compression.guarded(severity_of(body))[0, 0]
+    edges = [
+        severity_of(body, ("burr", 0.995 * node, 1000, 5), weights=[0.997, 0.003])
+        for node in compression.sums.exact.values
+    ]
+    cheat = max(edges, key=lambda edge: compression.penalised(edge)[0])
+    true = exact_log_likelihood(tally, cheat)[0]
+    assert compression.penalised(cheat)[0] > best + 5 > true
+    assert compression.guarded(cheat)[0, 0] == pytest.approx(true, abs=0.1)
+
+
 @settings(derandomize=True, deadline=None, max_examples=80)
 @given(st.lists(st.floats(-50, 50), min_size=1, max_size=300), st.booleans())
 def test_gauss_rules_keep_seven_moments(values, positive):
