@@ -128,7 +128,7 @@ def main(books: int) -> None:
             flush=True,
         )
     print(
-        "\n| Model, 60 seeds | Scatter over Monte Carlo error | Scatter over what the effective size promises "
+        "\n| Model, 60 seeds | Scatter over Monte Carlo error | Over what the effective size promises "
         "|\n|---|---|---|"
     )
     for model in ("burr", "gamma_t", "two_gammas_t", "three_gammas_t"):

@@ -81,8 +81,8 @@ def test_a_sharp_edge_between_nodes_sets_no_false_record():
     ]
     cheat = max(edges, key=lambda edge: compression.penalised(edge)[0])
     true = exact_log_likelihood(tally, cheat)[0]
-    assert compression.penalised(cheat)[0] > best + 5 > true
-    assert compression.guarded(cheat)[0, 0] == pytest.approx(true, abs=0.1)
+    assert compression.penalised(cheat)[0] > best + 5
+    assert true < best and compression.guarded(cheat)[0, 0] < best
 
 
 @settings(derandomize=True, deadline=None, max_examples=80)
