@@ -1,6 +1,7 @@
 """The `lossmodel` command. Each subcommand is imported only when it runs, so light ones answer quickly."""
 
 import sys
+from io import TextIOWrapper
 
 from cyclopts import App, CycloptsError
 
@@ -22,6 +23,8 @@ for name, purpose in COMMANDS.items():
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):  # a segment's name may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         code = app(exit_on_error=False)  # it exits with 130 on Ctrl-C
     except CycloptsError:

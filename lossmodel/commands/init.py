@@ -1,7 +1,6 @@
 """`lossmodel init`: a first config, for the user's claims or for a sample book."""
 
 import os
-import sys
 from importlib.resources import files
 from pathlib import Path
 
@@ -36,8 +35,7 @@ def init(claims_file: Path | None = None, *, sheet: str | None = None) -> None:
             raise InputError(f"{claims_file}: is not a file. Name a CSV, Excel or Parquet file of claims.")
         draft = draft_config(claims_file, sheet)
         _write(CONFIG, draft.text)
-        encoding = sys.stdout.encoding or "utf-8"
-        print("\n".join(draft.notes).encode(encoding, "backslashreplace").decode(encoding))
+        print("\n".join(draft.notes))
         if draft.refusal:
             raise InputError(f"Edit {CONFIG} or the claims before you run it:\n{draft.refusal}")
     print(f"Next: lossmodel run {CONFIG}")

@@ -54,7 +54,6 @@ def shown() -> Iterator[None]:
 def show_outcome(lines: list[str], document: Path | None = None) -> None:
     """With a document, standard output holds that alone."""
     stream = sys.stderr if document else sys.stdout
-    text = "\n".join(map(printable, lines))
-    print(text.encode(stream.encoding, "backslashreplace").decode(stream.encoding), file=stream, flush=True)
+    print("\n".join(map(printable, lines)), file=stream, flush=True)
     if document:
         sys.stdout.buffer.write(document.read_bytes() + b"\n")

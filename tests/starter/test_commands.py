@@ -112,3 +112,12 @@ def test_check_prints_the_reconciliation_and_keeps_labels_as_text(capsys):
     assert "claims.csv,3,nil" in Path("aside.csv").read_text()
     with pytest.raises(InputError, match="Name a new file"):
         check(CONFIG, set_aside=Path("claims.csv"))
+
+
+@pytest.mark.parametrize("command", ["check", "priors"])
+def test_a_name_that_the_terminal_cannot_show_is_escaped(command, monkeypatch):
+    Path("claims.csv").write_text("line,paid\nZürich,100\nZürich,250\n", encoding="utf-8")
+    CONFIG.write_text("claims: {file: claims.csv, amount: paid, segment: line}")
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    program = Path(sys.executable).with_name("lossmodel")
+    assert rb"Z\xfcrich" in subprocess.run([program, command, CONFIG], capture_output=True, check=True).stdout
