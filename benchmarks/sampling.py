@@ -84,7 +84,7 @@ def in_stan(size: int) -> Timing:
 
 
 # Each peer, with the most rows that it is given. Beyond that its time is scaled up with the rows.
-PEERS = {"PyMC": (in_pymc, 200_000), "Stan": (in_stan, 20_000)}
+PEERS = {"PyMC": (in_pymc, 200_000), "Stan": (in_stan, 2000)}
 
 
 def ours(size: int) -> Timing:

@@ -25,10 +25,10 @@ TWO = ONE | {"body_and_tail": {"components": [{"family": "lognormal"}, {"family"
 CORES = sorted(os.sched_getaffinity(0))
 
 
-def write_book(segments: int, models: dict) -> str:
-    rng, size, name = np.random.default_rng(segments), segments * CLAIMS, f"book{segments}"
+def write_book(segments: int, models: dict | None, each: int = CLAIMS) -> str:
+    rng, size, name = np.random.default_rng(segments), segments * each, f"book{segments}"
     claims = {
-        "line": np.repeat([f"line {number}" for number in range(segments)], CLAIMS),
+        "line": np.repeat([f"line {number}" for number in range(segments)], each),
         "year": rng.integers(2017, 2027, size),
         "loss": rng.lognormal(8, 1, size).round(2),
     }
@@ -68,15 +68,17 @@ def rendering(reports: Path) -> float:
     return time.perf_counter() - started
 
 
+def cores(what: str, name: str) -> None:
+    one, two = (run(name, f"{what}, {count}", count)[0] for count in (1, 2))
+    print(f"22 segments, {what}: {one:.1f} s on 1 core, {two:.1f} s on 2, {one / two:.2f} times as fast\n")
+
+
 def main(sizes: list[int]) -> None:
     run(write_book(1, TWO), "least")  # compiles, and creates Prefect's database
     print(f"The least that a run costs (1 segment, cached): {run('book1', 'least')[0]:.1f} s\n")
 
-    name = write_book(22, TWO)
-    one, two = (run(name, f"cores{cores}", cores)[0] for cores in (1, 2))
-    print(
-        f"22 segments, two models: {one:.1f} s on 1 core, {two:.1f} s on 2, {one / two:.2f} times as fast\n"
-    )
+    cores("two models, 500 claims each", write_book(22, TWO))
+    cores("default candidates, 150 claims each", write_book(22, None, 150))
 
     print("| Segments | Seconds | Per segment | Peak MB | Rerun, seconds | Of which rendering |")
     print("|---:" * 6 + "|")

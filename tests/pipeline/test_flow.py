@@ -124,7 +124,7 @@ def test_the_cache_holds_no_pickles_and_any_entry_may_be_damaged(site, run):
             if stored[32:34] == b"PK":
                 assert all(array.dtype != object for array in np.load(file, allow_pickle=False).values())
             else:
-                assert stored[32:].startswith((b"{", b"\x89HDF"))
+                assert stored[32:].startswith(b"\x89HDF") or json.loads(stored[32:]) is not None
         entry.write_bytes(stored[: len(stored) // 2])
         folder, _ = run(config)
         assert numbers(results_in(folder)) == numbers(results_in(first))
@@ -133,17 +133,17 @@ def test_the_cache_holds_no_pickles_and_any_entry_may_be_damaged(site, run):
 
 def test_a_fit_that_raises_is_reported_and_tried_again(site, run, spoil):
     config = site.config(lines=LINES)
-    spoil(lambda plan: replace(plan, jobs=[plan.jobs[0], replace(plan.jobs[1], model=None)]))
+    spoil(lambda plan: replace(plan, jobs=[plan.jobs[0], replace(plan.jobs[1], seed=-1)]))
     folder, _ = run(config)
     fit = results_in(folder)["segments"][1]["fits"][1]
     assert (fit["method"], fit["converged"], fit["findings"][0]["code"]) == ("em", False, "fit_failed")
-    assert "AttributeError" in (folder / "error.txt").read_text()
+    assert "ValueError" in (folder / "error.txt").read_text()
     assert run(config)[1] == {"fit flood", "conclude_segment"}
 
 
 @pytest.mark.parametrize(
     "change",
-    [lambda plan: 1 / 0, lambda plan: replace(plan, jobs=[replace(job, model=None) for job in plan.jobs])],
+    [lambda plan: 1 / 0, lambda plan: replace(plan, jobs=[replace(job, seed=-1) for job in plan.jobs])],
     ids=["its plan", "every fit"],
 )
 def test_a_failing_segment_fails_the_run_and_loses_nothing(site, run, spoil, change):
