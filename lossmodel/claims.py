@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lossmodel.arrays import Flags, Floats, Ints
+
+TERMS = ("truncation", "strict", "limit", "censored")
 
 
 @dataclass(frozen=True)
@@ -60,11 +62,18 @@ class Claims:
     def __len__(self) -> int:
         return len(self.loss)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """On the way to a worker, a shared term stays one value. NumPy would fill it in for every claim."""
+        return vars(self) | {name: values[:1].copy() for name, values in self.shared_terms().items()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, **{name: np.broadcast_to(state[name], len(state["loss"])) for name in TERMS})
+
+    def shared_terms(self) -> dict[str, Floats | Flags]:
+        return {name: getattr(self, name) for name in TERMS if getattr(self, name).strides == (0,)}
+
     def take(self, which: Ints) -> Self:
-        arrays = {
-            name: getattr(self, name)[which] for name in ("loss", "truncation", "strict", "limit", "censored")
-        }
-        return replace(self, **arrays)
+        return replace(self, **{name: getattr(self, name)[which] for name in ("loss", *TERMS)})
 
     @cached_property
     def floor(self) -> float:

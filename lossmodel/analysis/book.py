@@ -6,10 +6,11 @@ from importlib.metadata import version
 from threadpoolctl import threadpool_limits
 
 from lossmodel.analysis.basis import basis, data_period
-from lossmodel.analysis.money import price_book
+from lossmodel.analysis.money import Segment
 from lossmodel.analysis.planning import described, plan_segment
-from lossmodel.analysis.segment import Segment, conclude_segment
+from lossmodel.analysis.segment import conclude_segment
 from lossmodel.analysis.study import run_study, study_inputs, with_study
+from lossmodel.analysis.together import taken_together
 from lossmodel.config import Config
 from lossmodel.ingest import Book, read_book
 from lossmodel.results import Results, Run
@@ -19,7 +20,7 @@ PACKAGES = ("lossmodel", "pymc", "numba", "numpy", "scipy", "polars", "prefect")
 
 def conclude_book(config: Config, book: Book, segments: list[Segment]) -> Results:
     with threadpool_limits(1):
-        results, totals, doubts = price_book(config, book, segments)
+        results, totals, doubts = taken_together(config, book, segments)
     findings = book.findings + doubts
     levels = {
         finding.level for listed in (findings, *(one.findings for one in results)) for finding in listed

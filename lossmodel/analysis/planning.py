@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lossmodel.analysis.jobs import Job
+from lossmodel.annual.experience import History
 from lossmodel.claims import Claims
 from lossmodel.config import Config
 from lossmodel.config.models import DEFAULT_MODELS, POSITIVE_MODELS, SIGNED_MODELS, Model
@@ -23,6 +24,7 @@ CLAIMS_PER_PARAMETER = 25  # that a default candidate of several components need
 class Plan:
     claims: Claims
     nil_claims: int
+    history: History | None  # None with neither dates nor exposure
     config: Config  # the segment's own
     figures: Figures
     evidence: Evidence | None  # None where no mixture can be fitted
@@ -46,12 +48,14 @@ def plan_segment(book: Book, claims: Claims, book_config: Config) -> Plan:
     config, nil_claims = book_config.for_segment(claims.segment), book.nil_claims[claims.segment]
     largest = float(claims.loss.max()) if len(claims) else np.inf
     figures, findings = Figures.asked(config.measures, claims.floor, largest)
+    exposure = book.exposure.get(claims.segment)
+    history = History(claims, book.dates.get(claims.segment), exposure) if exposure else None
     try:
         evidence = Evidence.of(claims)
     except TooFewClaims as reason:
         remedy = "Merge it with a similar segment, or lower the threshold."
         findings.append(Finding(code="too_few_claims", level="warning", message=str(reason), remedy=remedy))
-        return Plan(claims, nil_claims, config, figures, None, [], findings)
+        return Plan(claims, nil_claims, history, config, figures, None, [], findings)
     models = candidates(config, int(evidence.tally.sums.exact.counts.sum()), claims.signed)
     opinions = tuple(opinion for opinion in config.opinions if opinion.quantity != "frequency")
     bayes = [
@@ -59,7 +63,7 @@ def plan_segment(book: Book, claims: Claims, book_config: Config) -> Plan:
         for name, model in models.items()
     ]
     jobs = [*bayes, *(replace(job, method="em", opinions=()) for job in bayes)]
-    return Plan(claims, nil_claims, config, figures, evidence, jobs, findings)
+    return Plan(claims, nil_claims, history, config, figures, evidence, jobs, findings)
 
 
 def described(fit: Fit, figures: Figures) -> Fit:

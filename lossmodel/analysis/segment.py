@@ -1,13 +1,13 @@
 """From a segment's fits to its results."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from lossmodel.analysis.charts import claim_charts
 from lossmodel.analysis.doubts import about_claims, about_selected
 from lossmodel.analysis.methods import em_against_bayes
+from lossmodel.analysis.money import Segment, with_prices
 from lossmodel.analysis.planning import Plan, described
 from lossmodel.analysis.priors import review
 from lossmodel.analysis.sensitivity import alternatives, without_largest
@@ -21,15 +21,6 @@ from lossmodel.results import FitResult, SegmentResult, Spread
 from lossmodel.results.fits import Sensitivity
 
 
-@dataclass(frozen=True)
-class Segment:
-    """A segment's results, with the one posterior that later stages build on."""
-
-    result: SegmentResult
-    selected: Fit | None
-    alternatives: Sequence[Fit] = ()
-
-
 @np.errstate(all="ignore")  # infinite figures are answers
 def conclude_segment(plan: Plan, fits: list[Fit]) -> Segment:
     """`fits` are the described fits of `plan.jobs`, in that order."""
@@ -39,14 +30,15 @@ def conclude_segment(plan: Plan, fits: list[Fit]) -> Segment:
         name, doubts = select([fit.facts for fit in fits], plan.config.select)
         findings += doubts + about_claims(plan.evidence.tally, len(claims))
     selected = next((fit for fit in fits if (fit.facts.model, fit.facts.method) == (name, "bayes")), None)
-    spreads = _spreads(rivals([fit.facts for fit in fits], name))
+    fitting = rivals([fit.facts for fit in fits], name)
+    spreads = _spreads(fitting)
     job = next((job for job in plan.jobs if (job.name, job.method) == (name, "bayes")), None)
-    posterior, figures, sensitivity, others = None, {}, list[Sensitivity](), []
+    posterior, figures, sensitivity, others = None, {}, list[Sensitivity](), iter(list[Fit]())
     if selected is not None and job is not None and (posterior := selected.severity) is not None:
         findings += about_selected(selected.facts, spreads)
         figures = plan.figures.of(posterior)
         sensitivity, less_largest = without_largest(plan, job, posterior, figures)
-        others = alternatives(selected, fits, less_largest, plan.figures.largest)
+        others = alternatives(selected, fits, fitting, less_largest, plan.figures.largest)
     priors, prior_findings = review(plan, job, posterior, figures)
     baselines, skipped = _baselines(plan)
     result = SegmentResult(
@@ -64,7 +56,7 @@ def conclude_segment(plan: Plan, fits: list[Fit]) -> Segment:
         em_against_bayes=em_against_bayes([fit.facts for fit in fits]),
         findings=findings + prior_findings + skipped,
     )
-    return Segment(result, selected, others)
+    return with_prices(plan, result, selected, others)
 
 
 def _baselines(plan: Plan) -> tuple[list[Fit], list[Finding]]:

@@ -1,5 +1,6 @@
 """What would be said under another model, without priors, or had the largest claim not happened."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -11,16 +12,15 @@ from lossmodel.arrays import Floats
 from lossmodel.fitting.evidence import Evidence
 from lossmodel.fitting.fit import Fit
 from lossmodel.fitting.scoring import Scoresheet
-from lossmodel.fitting.selection import rivals
 from lossmodel.fitting.tally import TooFewClaims
 from lossmodel.results import FitResult
+from lossmodel.results.annual import WHAT_IF_DRAWS
 from lossmodel.results.fits import Sensitivity
 from lossmodel.risk.beliefs import Table
 from lossmodel.risk.figures import Key
 from lossmodel.severity import Severity
 
 RELIABLE = 0.7  # Pareto k of the importance weights
-DRAWS = 256  # of each alternative
 
 
 def without_largest(
@@ -47,28 +47,26 @@ def without_largest(
     ], replace(posterior, chances=weights / weights.sum())
 
 
-def alternatives(selected: Fit, fits: list[Fit], less_largest: Severity | None, largest: float) -> list[Fit]:
+def alternatives(
+    selected: Fit, fits: list[Fit], rivals: list[FitResult], less_largest: Severity | None, largest: float
+) -> Iterator[Fit]:
     """Small fits, each named after its case, for the yearly figures to be worked out again."""
     name = selected.facts.model
-    fitting = rivals([fit.facts for fit in fits], name)
-    cases = {f"Model {fit.facts.model}": fit for fit in fits if fit.facts in fitting and fit is not selected}
+    cases = {f"Model {fit.facts.model}": fit for fit in fits if fit.facts in rivals and fit is not selected}
     for fit in fits:
         if (fit.facts.model, fit.facts.method) == (name, "em") and fit.facts.converged:
             cases["No priors (EM)"] = fit
     cases["Without the largest claim"] = replace(selected, severity=less_largest)
-    return [
-        Fit(
-            FitResult(model=case, method=fit.facts.method, converged=True, families=fit.facts.families),
-            _stratified(fit.severity, largest),
-            fit.plug_in,
-        )
-        for case, fit in cases.items()
-        if fit.severity is not None
-    ]
+    for case, fit in cases.items():
+        if fit.severity is not None:
+            facts = FitResult(model=case, method=fit.facts.method, converged=True)
+            yield Fit(facts, _stratified(fit.severity, largest), fit.plug_in)
 
 
 def _stratified(severity: Severity, largest: float) -> Severity:
     """Few draws, evenly spread over how heavy the tail is, give the medians of tail figures closely."""
     order = np.argsort(severity.log_survival([largest])[:, 0])
     below = np.cumsum(np.ones(len(order)) if severity.chances is None else severity.chances[order])
-    return severity.take(order[np.searchsorted(below, (np.arange(DRAWS) + 0.5) / DRAWS * below[-1])])
+    return severity.take(
+        order[np.searchsorted(below, (np.arange(WHAT_IF_DRAWS) + 0.5) / WHAT_IF_DRAWS * below[-1])]
+    )

@@ -2,10 +2,10 @@
 
 import heapq
 import math
-import sys
+import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -44,14 +44,23 @@ class Atoms(NamedTuple):
         return self.claims @ self.sizes
 
 
+class Outline(NamedTuple):
+    """A year's loss with claims capped at `largest`, for each draw."""
+
+    least: Floats  # that it surely exceeds
+    mean: Floats
+    variance: Floats
+    largest: float
+
+    def bounds(self, tail: float) -> tuple[Floats, Floats]:
+        return self.least, self.mean + np.sqrt(-2 * np.log(tail) * self.variance) + self.largest
+
+
 class Loss(Protocol):
     """A year's loss for each draw, as the solver needs it."""
 
     def effort(self, points: int) -> int:
         """The work for one draw on a lattice of this many points."""
-
-    def chunk(self, points: int) -> int:
-        """How many draws to transform at once."""
 
     def atoms(self, draws: Ints) -> Atoms: ...
 
@@ -66,7 +75,9 @@ class Loss(Protocol):
 
 
 def in_chunks(loss: Loss, draws: Ints, lattice: Lattice) -> list[Ints]:
-    return np.array_split(draws, math.ceil(len(draws) / loss.chunk(lattice.points)))
+    """A sum takes all draws at once, so that only one segment's share of the work is in memory at a time."""
+    each = len(draws) if isinstance(loss, Independent) else 1 + CHUNK // loss.effort(lattice.points)
+    return np.array_split(draws, math.ceil(len(draws) / max(each, 1)))
 
 
 @dataclass(frozen=True)
@@ -78,9 +89,6 @@ class Compound:
 
     def effort(self, points: int) -> int:
         return points
-
-    def chunk(self, points: int) -> int:
-        return 1 + CHUNK // points
 
     def part_of(self, claims: Floats) -> Floats:
         return np.sum([claims.clip(low, high) - low for low, high in self.slices], axis=0)
@@ -120,6 +128,9 @@ class Compound:
         return self.counts.mean[draws] * each
 
     def bounds(self, draws: Ints, tail: float) -> tuple[Floats, Floats]:
+        return self.outline(draws, tail).bounds(tail)
+
+    def outline(self, draws: Ints, tail: float) -> Outline:
         counts = self.counts.take(draws)
         # The largest claim that matters, for a typical draw. Capping claims there can only lower the total.
         share = min(tail / np.median(counts.mean), 0.5)
@@ -139,7 +150,7 @@ class Compound:
         least = ((LOG_NEVER - counts.log_generating(sums[:, 2:].clip(-1, 0))) / rates).max(axis=1)
         mean = counts.mean * sums[:, 0]
         variance = counts.mean * sums[:, 1] + counts.contagion * mean**2
-        return np.maximum(least, 0), mean + np.sqrt(-2 * np.log(tail) * np.abs(variance)) + largest
+        return Outline(np.maximum(least, 0), mean, np.abs(variance), largest)
 
     @cached_property
     def _claim_atoms(self) -> tuple[Floats, Floats]:
@@ -182,15 +193,11 @@ class Independent:
     parts: list[Compound]
     mapped: Callable[..., Iterator[Any]] = map  # an executor's takes the segments side by side
 
-    def _summed(self, work: Callable[[Compound], Any]) -> Any:
-        return sum(self.mapped(np.errstate(all="ignore")(work), self.parts))
+    def _each[T](self, work: Callable[[Compound], T]) -> Iterator[T]:
+        return self.mapped(np.errstate(all="ignore")(work), self.parts)
 
     def effort(self, points: int) -> int:
         return points
-
-    def chunk(self, points: int) -> int:
-        """All, so that only one segment's share of the work is in memory at a time."""
-        return sys.maxsize
 
     def atoms(self, draws: Ints) -> Atoms:
         """The years in which at most one segment has claims."""
@@ -208,15 +215,18 @@ class Independent:
         return Atoms(sizes, np.vstack([np.zeros(len(sizes)), claims]).astype(np.int64), np.hstack(chances))
 
     def bounds(self, draws: Ints, tail: float) -> tuple[Floats, Floats]:
-        least, high = self._summed(lambda part: np.array(part.bounds(draws, tail)))
-        return least, high
+        each = list(self._each(lambda part: part.outline(draws, tail)))
+        least, mean, variance = np.sum([(one.least, one.mean, one.variance) for one in each], axis=0)
+        # Claims are not negative, so P(S < mean - x) <= exp(-x^2 / (2 variance)).
+        least = np.maximum(least, mean - np.sqrt(-2 * LOG_NEVER * variance))
+        return Outline(least, mean, variance, max(one.largest for one in each)).bounds(tail)
 
     def mean(self, draws: Ints, lattice: Lattice) -> Floats:
-        return self._summed(lambda part: part.mean(draws, lattice))
+        return np.sum(list(self._each(lambda part: part.mean(draws, lattice))), axis=0)
 
     def transform(self, draws: Ints, lattice: Lattice, shift: Floats) -> Spectra:
         def log_transform(part: Compound) -> Spectra:
             own = replace(part)  # the copy takes what its chunks share away with it
             return np.vstack([own.log_transform(rows, lattice) for rows in in_chunks(own, draws, lattice)])
 
-        return lattice.shifted(self._summed(log_transform), shift)
+        return lattice.shifted(reduce(operator.iadd, self._each(log_transform)), shift)

@@ -1,6 +1,7 @@
 """A segment's counts by year, corrected for the losses that deductibles and thresholds kept out of sight."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -40,7 +41,7 @@ def _summed(severity: Severity, entries: Floats, weights: Floats, power: int) ->
 def _tallied(claims: Claims, years: pl.Series | None) -> pl.DataFrame:
     """The `claims` of each `year` and `entry` point."""
     terms = {"truncation": claims.truncation, "strict": claims.strict}
-    shared = {name: values[0] for name, values in terms.items() if len(values) and not values.strides[0]}
+    shared = {name: terms[name][0] for name in claims.shared_terms() if name in terms and len(claims)}
     year = pl.repeat(UNDATED, len(claims), eager=True).alias("year") if years is None else years
     rows = pl.DataFrame([year, *(pl.Series(name, terms[name]) for name in terms if name not in shared)])
     counted = rows.group_by(pl.all()).len("claims").with_columns(**shared).sort(pl.all())
@@ -56,6 +57,25 @@ def losses_behind(claims: Claims, plug_in: Severity) -> float:
 
 
 @dataclass(frozen=True)
+class History:
+    """A segment's claims, when they happened, and what they are counted against."""
+
+    claims: Claims
+    dates: NDArray[np.datetime64] | None
+    exposure: Exposure
+
+    @cached_property
+    def cells(self) -> pl.DataFrame:
+        undated = self.dates is None or np.isnat(self.dates).all()
+        return self.exposure.cells.with_columns(year=UNDATED) if undated else self.exposure.cells
+
+    @cached_property
+    def tally(self) -> pl.DataFrame:
+        dates = None if self.cells["year"].min() == UNDATED else self.dates
+        return _tallied(self.claims, None if dates is None else years_of(dates))
+
+
+@dataclass(frozen=True)
 class Experience:
     """One entry for each year with exposure, empty or not."""
 
@@ -67,19 +87,9 @@ class Experience:
     seen: Floats  # the share of each year's losses that showed as claims
 
     @classmethod
-    def of(
-        cls,
-        claims: Claims,
-        dates: NDArray[np.datetime64] | None,
-        exposure: Exposure,
-        severity: Severity,
-        plug_in: Severity,
-    ) -> Self:
-        cells = exposure.cells
-        if dates is None or np.isnat(dates).all():
-            cells = cells.with_columns(year=UNDATED)
+    def of(cls, history: History, severity: Severity, plug_in: Severity) -> Self:
+        claims, exposure, cells, tally = history.claims, history.exposure, history.cells, history.tally
         years, cell_year = np.unique(cells["year"].to_numpy(), return_inverse=True)
-        tally = _tallied(claims, None if dates is None or years[0] == UNDATED else years_of(dates))
         # Claims with no date are spread over the years as the others are: like a lower share reported.
         dated = tally.filter(pl.col("year").is_in(years.tolist()))
         counts, claim_year = dated["claims"].to_numpy(), np.searchsorted(years, dated["year"].to_numpy())

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lossmodel.annual.counts import Counts
 from lossmodel.annual.estimates import Estimator
-from lossmodel.annual.experience import Experience, reaching, years_of
+from lossmodel.annual.experience import Experience, History, reaching, years_of
 from lossmodel.annual.treaty import recovered
 from lossmodel.arrays import Floats
 from lossmodel.claims import Claims
@@ -93,16 +92,11 @@ def _to_layer(layer: Layer, losses: Floats) -> Floats:
     return np.minimum(losses - layer.attachment, layer.limit)
 
 
-def burning_cost(
-    layer: Layer,
-    claims: Claims,
-    dates: NDArray[np.datetime64] | None,
-    experience: Experience,
-    forecast: float,
-) -> float | None:
+def burning_cost(layer: Layer, history: History, experience: Experience) -> float | None:
     """The claims' own recoveries a year. Aggregate terms apply to each year at the forecast exposure."""
+    claims, dates = history.claims, history.dates
     reach = claims.loss > layer.attachment
-    losses, share = _to_layer(layer, claims.loss[reach]), experience.exposure / forecast
+    losses, share = _to_layer(layer, claims.loss[reach]), experience.exposure / history.exposure.forecast
     if not layer.has_aggregate_terms:
         return float(losses.sum() / share.sum() * experience.claims.sum() / len(claims))
     if dates is None or experience.claims.sum() < len(claims) or not experience.years.any():

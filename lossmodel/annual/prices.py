@@ -3,12 +3,11 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lossmodel.annual.compound import Compound
 from lossmodel.annual.counts import Counts
 from lossmodel.annual.estimates import Estimator, with_best_guess
-from lossmodel.annual.experience import Experience, losses_behind
+from lossmodel.annual.experience import Experience, History, losses_behind
 from lossmodel.annual.frequency import described_frequency, fit_counts
 from lossmodel.annual.layers import Pricer, burning_cost
 from lossmodel.annual.sizes import Sizes
@@ -18,7 +17,6 @@ from lossmodel.claims import Claims
 from lossmodel.config import Config
 from lossmodel.config.measures import Layer
 from lossmodel.findings import Finding
-from lossmodel.ingest.exposure import Exposure
 from lossmodel.results.annual import ONE_IN_200, AnnualLoss, Headline, Money
 from lossmodel.risk.figures import Figures
 from lossmodel.severity import Severity
@@ -39,21 +37,25 @@ SIGNED = Finding(
 
 
 @dataclass(frozen=True)
-class Priced:
-    """One segment's money, with the draws that pooling and the total build on."""
+class Outlook:
+    """The draws that pooling and the total build on. Each ends with the best guess."""
 
-    money: Money = field(default_factory=Money)
-    findings: list[Finding] = field(default_factory=list)
-    severity: Severity | None = None
+    severity: Severity
     counts: Counts | None = None
     year: Year | None = None
+
+
+@dataclass(frozen=True)
+class Priced:
+    money: Money = field(default_factory=Money)
+    findings: list[Finding] = field(default_factory=list)
+    outlook: Outlook | None = None
 
 
 def price_segment(
     config: Config,
     claims: Claims,
-    dates: NDArray[np.datetime64] | None,
-    exposure: Exposure | None,
+    history: History | None,
     posterior: Severity,
     plug_in: Severity,
     rng: np.random.Generator,
@@ -63,16 +65,16 @@ def price_segment(
     estimator = Estimator(measures.losses, len(posterior))
     figures = Figures.asked(measures, claims.floor, float(claims.loss.max()))[0]
     layers = [one for one in dict.fromkeys(measures.layers) if (one.attachment, one.limit) in figures.layers]
-    if exposure is None or not exposure.forecast:
+    if history is None or not history.exposure.forecast:
         pricer = Pricer(claims, losses_behind(claims, plug_in), severity, None, estimator)
         prices = [pricer.layer(layer, None, None) for layer in layers]
         money = Money(layers=prices, limit_factors=pricer.limit_factors(figures.limits))
-        return Priced(money, [RUN_OFF] if exposure else [], severity)
+        return Priced(money, [RUN_OFF] if history else [], Outlook(severity))
 
-    experience = Experience.of(claims, dates, exposure, posterior, plug_in)
+    experience = Experience.of(history, posterior, plug_in)
     opinions = [opinion for opinion in config.opinions if opinion.quantity == "frequency"]
     counts, findings = fit_counts(experience, opinions, rng)
-    frequency = described_frequency(experience, exposure, opinions, counts, estimator)
+    frequency = described_frequency(experience, history.exposure, opinions, counts, estimator)
     year, annual = None, list[AnnualLoss]()
     if claims.floor >= 0:
         year, annual = _annual(severity, counts, layers, figures, estimator)
@@ -87,9 +89,7 @@ def price_segment(
         }
     pricer = Pricer(claims, len(claims) / frequency.seen_share, severity, counts, estimator)
     prices = [
-        pricer.layer(
-            layer, layer_costs.get(layer), burning_cost(layer, claims, dates, experience, exposure.forecast)
-        )
+        pricer.layer(layer, layer_costs.get(layer), burning_cost(layer, history, experience))
         for layer in layers
     ]
     headline = Headline(
@@ -100,7 +100,7 @@ def price_segment(
     )
     factors = pricer.limit_factors(figures.limits)
     money = Money(headline=headline, frequency=frequency, layers=prices, limit_factors=factors, annual=annual)
-    return Priced(money, findings + grid_findings(annual), severity, counts, year)
+    return Priced(money, findings + grid_findings(annual), Outlook(severity, counts, year))
 
 
 def _annual(

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg
 
-from lossmodel.annual.compound import CHUNK, WHOLE, Atoms, Compound, ceded, retained
+from lossmodel.annual.compound import WHOLE, Atoms, Compound, ceded, retained
 from lossmodel.annual.distribution import Distribution
 from lossmodel.annual.lattice import Lattice, Spectra
 from lossmodel.arrays import Floats, Ints
@@ -65,9 +65,6 @@ class NetOfTreaty:
     layer: Layer
     draws: Ints  # all that will be asked for, which share the lattice of C
     _spectra: dict[Lattice, Spectra] = field(default_factory=dict, init=False, repr=False)
-
-    def chunk(self, points: int) -> int:
-        return 1 + CHUNK // self.effort(points)
 
     def effort(self, points: int) -> int:
         return points * points // COARSER

@@ -1,35 +1,29 @@
 """The headline figures under another fit of the claim sizes."""
 
+from collections.abc import Iterable
+
 import numpy as np
-from numpy.typing import NDArray
 
 from lossmodel.annual.compound import Compound
 from lossmodel.annual.estimates import with_best_guess
-from lossmodel.annual.experience import Experience
+from lossmodel.annual.experience import Experience, History
 from lossmodel.annual.frequency import fit_counts
 from lossmodel.annual.sizes import Sizes
 from lossmodel.annual.solver import solve
-from lossmodel.claims import Claims
 from lossmodel.config import Config
+from lossmodel.config.measures import Layer
 from lossmodel.fitting.fit import Fit
-from lossmodel.ingest.exposure import Exposure
-from lossmodel.results.annual import ONE_IN_200, LayerPrice, WhatIf
+from lossmodel.results.annual import ONE_IN_200, WhatIf
 from lossmodel.risk.beliefs import Draws
 
 
 def what_if(
-    config: Config,
-    claims: Claims,
-    dates: NDArray[np.datetime64] | None,
-    exposure: Exposure,
-    layers: list[LayerPrice],
-    fit: Fit,
-    rng: np.random.Generator,
+    config: Config, history: History, layers: Iterable[Layer], fit: Fit, rng: np.random.Generator
 ) -> WhatIf:
     """The frequency is fitted again too, since deductibles tie it to the severity."""
     assert fit.severity is not None and fit.plug_in is not None
     opinions = [one for one in config.opinions if one.quantity == "frequency" and fit.facts.method == "bayes"]
-    counts, _ = fit_counts(Experience.of(claims, dates, exposure, fit.severity, fit.plug_in), opinions, rng)
+    counts, _ = fit_counts(Experience.of(history, fit.severity, fit.plug_in), opinions, rng)
     severity, draws = with_best_guess(fit.severity, fit.plug_in), np.arange(len(fit.severity))
 
     def yearly(per_claim: float | np.ndarray) -> float:

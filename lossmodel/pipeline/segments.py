@@ -9,8 +9,8 @@ from prefect.futures import PrefectFuture, as_completed
 from prefect.task_runners import ThreadPoolTaskRunner
 
 from lossmodel.analysis.jobs import Job
+from lossmodel.analysis.money import Segment
 from lossmodel.analysis.planning import Plan, plan_segment
-from lossmodel.analysis.segment import Segment
 from lossmodel.claims import Claims
 from lossmodel.config import Config
 from lossmodel.findings import Finding
@@ -148,4 +148,4 @@ def _failed_segment(claims: Claims, reason: str) -> Segment:
         fits=[],
         findings=[finding],
     )
-    return Segment(result, None)
+    return Segment(result)

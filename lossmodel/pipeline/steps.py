@@ -1,7 +1,6 @@
 """What a worker does. Values come in and go out, so it needs no claim file, report folder or server."""
 
 import copyreg
-import io
 from collections.abc import Callable
 from functools import cache
 from traceback import format_exc
@@ -69,12 +68,3 @@ def attempted[T](step: Callable[..., T], *arguments: object) -> T:
 
 def estimates(fit: Fit, figures: Figures) -> FitResult:
     return described(fit, figures).facts
-
-
-def packed(fit: Fit) -> bytes:
-    fit.save(file := io.BytesIO())
-    return file.getvalue()
-
-
-def unpacked(content: bytes) -> Fit:
-    return Fit.load(io.BytesIO(content))

@@ -12,8 +12,9 @@ from typing import Any
 
 from lossmodel.analysis.book import PACKAGES, conclude_book
 from lossmodel.analysis.jobs import Job
+from lossmodel.analysis.money import Segment, lasting
 from lossmodel.analysis.planning import Plan
-from lossmodel.analysis.segment import Segment, conclude_segment
+from lossmodel.analysis.segment import conclude_segment
 from lossmodel.analysis.study import hardware, run_study
 from lossmodel.claims import Claims
 from lossmodel.config import Config
@@ -24,8 +25,9 @@ from lossmodel.pipeline import steps
 from lossmodel.pipeline.cache import Cache
 from lossmodel.pipeline.digests import code_digest, digest
 from lossmodel.pipeline.errors import RunFailed
+from lossmodel.pipeline.packing import packed_fit, packed_segment, unpacked_fit, unpacked_segment
 from lossmodel.pipeline.workers import Workers
-from lossmodel.results import FitResult, Results, SegmentResult
+from lossmodel.results import FitResult, Results
 from lossmodel.results.methods import StudyResult
 from lossmodel.risk.figures import Figures
 
@@ -55,11 +57,11 @@ class Store:
         raise RunFailed("The run was stopped.")
 
     def cached_fit(self, job: Job) -> Fit | None:
-        return self._read(digest("fit", job.key), steps.unpacked)
+        return self._read(digest("fit", job.key), unpacked_fit)
 
     def new_fit(self, job: Job) -> Fit:
         fit = self.compute(job.run)
-        self.cache.put(digest("fit", job.key), steps.packed(fit))
+        self.cache.put(digest("fit", job.key), packed_fit(fit))
         return fit
 
     def described(self, job: Job, fit: Fit, figures: Figures) -> Fit:
@@ -81,24 +83,13 @@ class Store:
         path.write_bytes(content)
 
     def cached_segment(self, key: str) -> Segment | None:
-        if (result := self._read(key, SegmentResult.model_validate_json)) is None:
-            return None
-        if (count := self._read(digest("fits kept", key), int)) is None:
-            return None
-        kept = [self._read(digest("kept", key, place), steps.unpacked) for place in range(count)]
-        fits = [fit for fit in kept if fit is not None]
-        return Segment(result, fits[0] if fits else None, fits[1:]) if len(fits) == count else None
+        return self._read(key, unpacked_segment)
 
     def new_segment(self, plan: Plan, fits: list[Fit], key: str | None) -> Segment:
         """Without a key, it is not kept."""
         segment = self.compute(conclude_segment, plan, fits)
-        if key:
-            result, selected, alternatives = vars(segment).values()  # fails if there is ever more to keep
-            kept = [selected, *alternatives] if selected else []
-            for place, fit in enumerate(kept):
-                self.cache.put(digest("kept", key, place), steps.packed(fit))
-            self.cache.put(digest("fits kept", key), b"%d" % len(kept))
-            self.cache.put(key, result.model_dump_json().encode())
+        if key and lasting(segment.result.findings):
+            self.cache.put(key, packed_segment(segment))
         return segment
 
     def results(self, config: Config, book: Book, segments: list[Segment], *, whole: bool) -> Results:
@@ -108,7 +99,7 @@ class Store:
             return kept.model_copy(update={"run": kept.run.model_copy(update={"created": datetime.now(UTC)})})
         results = conclude_book(config, book, segments)
         findings = chain(results.findings, *(segment.findings for segment in results.segments))
-        if whole and all(finding.code != "pricing_failed" for finding in findings):  # it may pass next time
+        if whole and lasting(findings):
             self.cache.put(key, results.model_dump_json().encode())
         return results
 
@@ -127,5 +118,8 @@ class Store:
 
 
 def segment_key(plan: Plan) -> str:
-    """The whole plan, with the jobs' keys standing for the evidence that they share."""
-    return digest("segment", replace(plan, evidence=None, jobs=[]), [job.key for job in plan.jobs])
+    """The whole plan, with its claims read once and the jobs' keys standing for the evidence."""
+    when = plan.history and (plan.history.dates, plan.history.exposure)
+    return digest(
+        "segment", replace(plan, history=None, evidence=None, jobs=[]), when, [job.key for job in plan.jobs]
+    )

@@ -7,7 +7,8 @@ import polars as pl
 
 from lossmodel.analysis.book import conclude_book
 from lossmodel.analysis.jobs import generator
-from lossmodel.analysis.segment import Segment
+from lossmodel.analysis.money import with_prices
+from lossmodel.analysis.planning import plan_segment
 from lossmodel.annual.compound import WHOLE, Compound
 from lossmodel.annual.counts import Counts
 from lossmodel.annual.sizes import Sizes
@@ -90,5 +91,5 @@ def concluded(config, book, severities, doubt=0.0):
             selected=fit and "given",
             fits=[facts],
         )
-        segments.append(Segment(result, fit))
+        segments.append(with_prices(plan_segment(book, claims, config), result, fit, []))
     return conclude_book(config, book, segments)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from lossmodel.annual.experience import History
 from lossmodel.annual.prices import price_segment
 from tests.annual.builders import book_of
 from tests.support import fit, model_of
@@ -25,9 +26,8 @@ def covers(seed):
     )
     (claims,) = book.segments
     fitted = fit(claims, model_of("lognormal"), seed=seed)
-    priced = price_segment(
-        config, claims, book.dates["all"], book.exposure["all"], fitted.severity, fitted.plug_in, rng
-    )
+    history = History(claims, book.dates["all"], book.exposure["all"])
+    priced = price_segment(config, claims, history, fitted.severity, fitted.plug_in, rng)
     cost = priced.money.headline.loss_cost
     return cost.low < RATE * TRUE.expect(lb=claims.floor) < cost.high
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import integrate, stats
 
 from lossmodel.annual.estimates import Estimator
-from lossmodel.annual.experience import Experience
+from lossmodel.annual.experience import Experience, History
 from lossmodel.annual.frequency import described_frequency, fit_counts
 from lossmodel.annual.rates import Groups
 from tests.annual.builders import book_of, posterior_of
@@ -22,7 +22,7 @@ def frequency_of(config, book, severity=EXPONENTIAL, doubt=0.0):
     (claims,), rng, exposure = book.segments, np.random.default_rng(1), book.exposure["all"]
     severity = severity_of((severity.families[0].name, *severity.parameters[0, 0]), floor=claims.floor)
     draws = posterior_of(severity, rng, doubt)
-    experience = Experience.of(claims, book.dates.get("all"), exposure, draws, severity)
+    experience = Experience.of(History(claims, book.dates.get("all"), exposure), draws, severity)
     counts, findings = fit_counts(experience, config.opinions, rng)
     found = described_frequency(experience, exposure, config.opinions, counts, Estimator({}, len(draws)))
     return found, findings, counts.mean[:-1], draws

@@ -138,6 +138,22 @@ def test_independent_segments_add_their_rates():
 
 
 @pytest.mark.parametrize(
+    "component", [("lognormal", 1.0, 0.5), ("lognormal", 1.0, 2.2), ("pareto", 1.0, 1.1)]
+)
+@pytest.mark.parametrize(("rate", "contagion"), [(0.2, 0), (4, 0), (300, 0), (300, 0.3)])
+def test_many_like_segments_are_one_large_one(component, rate, contagion):
+    """Negative binomials of one shape add up to another, whose contagion is as many times less."""
+    severity, count = severity_of(component), 60
+    parts = [compound_of(severity, rate, contagion) for _ in range(count)]
+    found = solve(Independent(parts), ONE, LEVELS).distribution
+    whole = distribution_of(severity, count * rate, contagion / count)
+    for level in LEVELS:
+        var, expected = found.var(level), whole.var(level)
+        assert var == pytest.approx(expected, rel=1e-3)
+        assert found.tvar(level, var) == pytest.approx(whole.tvar(level, expected), rel=1e-3)
+
+
+@pytest.mark.parametrize(
     ("rate", "contagion", "terms"),
     [
         (8, 0, {}),

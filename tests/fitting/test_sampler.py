@@ -1,5 +1,3 @@
-import io
-
 import arviz as az
 import numpy as np
 import pytest
@@ -11,11 +9,11 @@ from lossmodel.claims import Claims
 from lossmodel.fitting import sampler
 from lossmodel.fitting.compression import Compression
 from lossmodel.fitting.convergence import CHAINS, KEPT, precision
-from lossmodel.fitting.fit import Fit
 from lossmodel.fitting.posterior_file import posterior_netcdf
 from lossmodel.fitting.pymc_model import LogPrior, build_model
 from lossmodel.fitting.space import Space
 from lossmodel.fitting.tally import Tally
+from lossmodel.pipeline.packing import packed_fit, unpacked_fit
 from lossmodel.priors.observables import Tilt
 from tests.support import TEXTBOOK, body_and_tail, codes, fit, model_of
 
@@ -55,10 +53,8 @@ def test_the_score_is_the_exact_leave_one_out_density(censored_pareto):
 
 
 def test_a_fit_is_stored_whole_and_opens_in_arviz(censored_pareto, tmp_path):
-    found, file = censored_pareto[1], io.BytesIO()
-    found.save(file)
-    file.seek(0)
-    loaded = Fit.load(file)
+    found = censored_pareto[1]
+    loaded = unpacked_fit(packed_fit(found))
     assert loaded.facts == found.facts
     (tmp_path / "fit.nc").write_bytes(posterior_netcdf(loaded))
     tree = az.from_netcdf(tmp_path / "fit.nc")

@@ -114,6 +114,24 @@ def test_restated_dates_and_exposure_reach_the_annual_figures(site, run):
     assert numbers(restated) == numbers(json.loads(analyse(load_config(config)).model_dump_json()))
 
 
+def test_totals_and_pooling_from_cached_segments_match_a_fresh_run(site, run):
+    claims = {"file": "book.csv", "amount": "amount", "segment": "line", "date": "year"}
+    layers = [
+        {"limit": 5000, "attachment": 5000},
+        {"limit": 9000, "attachment": 4000, "aggregate_limit": 1e5},
+    ]
+    config = site.config(lines=(*LINES, "hail"), claims=claims, measures={"layers": layers})
+    header, *rows = (site.folder / "book.csv").read_text().splitlines()
+    dated = [f"{header},year", *(f"{row},{2018 + n % 4}" for n, row in enumerate(rows))]
+    for kept in (dated, dated[:-1]):
+        (site.folder / "book.csv").write_text("\n".join(kept))
+        folder, asked = run(config)
+    assert {step for step in asked if step.startswith("fit")} == {"fit hail"}
+    found = results_in(folder)
+    assert len(found["totals"][0]["headline"]["layer_costs"]) == 2 and found["segments"][0]["money"]["pooled"]
+    assert numbers(found) == numbers(json.loads(analyse(load_config(config)).model_dump_json()))
+
+
 def test_the_cache_holds_no_pickles_and_any_entry_may_be_damaged(site, run):
     config = site.config()
     first, _ = run(config)

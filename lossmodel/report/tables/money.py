@@ -6,7 +6,7 @@ from lossmodel.report.tables.figures import SPREAD, spread
 from lossmodel.report.tables.models import terms
 from lossmodel.report.wording import Absent, figure_name, layer_name, period, total_name
 from lossmodel.results import Estimate, SegmentResult
-from lossmodel.results.annual import AnnualLoss, LayerPrice, Money, Total
+from lossmodel.results.annual import WHAT_IF_DRAWS, AnnualLoss, LayerPrice, Money, Total
 
 
 def view_name(annual: AnnualLoss, layers: list[LayerPrice]) -> str:
@@ -47,8 +47,8 @@ def what_ifs(money: Money) -> Table:
         rows = [[case, *(given(one, Absent.INFINITE) for one in values)] for case, values in cases.items()]
     headings = ["Frequency", "Loss cost", "1-in-200 year", *(f"Layer {layer_name(one)}" for one in layers)]
     note = (
-        "Medians per year. Each case rests on 256 draws, so a move below a tenth of the figure's 90% "
-        "interval may be noise. The other models are the candidates that fit about as well."
+        f"Medians per year. Each case rests on at most {WHAT_IF_DRAWS} draws, so a move below a tenth of the "
+        "figure's 90% interval may be noise. The other models are the candidates that fit about as well."
     )
     columns = [Column("Case", "prose"), *map(Column, headings)]
     return Table("what_ifs", "The headline under other models, priors and claims", columns, rows, note)
