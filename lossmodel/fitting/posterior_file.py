@@ -1,7 +1,8 @@
 """A sampled posterior as a netCDF file that ArviZ opens."""
 
-from threading import Lock
+import io
 
+import h5py
 import numpy as np
 import xarray as xr
 
@@ -9,7 +10,7 @@ from lossmodel.arrays import Floats
 from lossmodel.fitting.fit import Fit, named_parameters
 from lossmodel.fitting.search import RUNS
 
-_HDF5 = Lock()  # the library is not safe across threads
+AXES = ("chain", "draw")
 
 
 def posterior_tree(fit: Fit) -> xr.DataTree:
@@ -20,7 +21,7 @@ def posterior_tree(fit: Fit) -> xr.DataTree:
 
     def dataset(variables: dict[str, Floats]) -> xr.Dataset:
         return xr.Dataset(
-            {name: (("chain", "draw"), values.reshape(RUNS, -1)) for name, values in variables.items()},
+            {name: (AXES, values.reshape(RUNS, -1)) for name, values in variables.items()},
             coordinates,
         )
 
@@ -45,6 +46,18 @@ def posterior_tree(fit: Fit) -> xr.DataTree:
 
 
 def posterior_netcdf(fit: Fit) -> bytes:
-    tree = posterior_tree(fit)
-    with _HDF5:
-        return bytes(tree.to_netcdf(engine="h5netcdf"))
+    """netCDF-4 is HDF5 with dimension scales. xarray's own writer takes seven times as long."""
+    with h5py.File(content := io.BytesIO(), "w", track_order=True) as file:
+        for name, node in posterior_tree(fit).children.items():
+            group = file.create_group(name, track_order=True)
+            group.attrs.update(node.attrs)
+            scales = {dimension: group.create_dataset(dimension, data=node[dimension]) for dimension in AXES}
+            for dimension, scale in scales.items():
+                scale.make_scale(dimension)
+            for quantity, draws in node.variables.items():
+                if quantity not in scales:
+                    stored = group.create_dataset(quantity, data=draws.values)
+                    stored.attrs.update(draws.attrs)
+                    for axis, scale in zip(stored.dims, scales.values(), strict=True):
+                        axis.attach_scale(scale)
+    return content.getvalue()

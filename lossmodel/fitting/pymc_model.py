@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
+import pytensor
 import pytensor.tensor as pt
 from pymc.pytensorf import constant_fold
 from pytensor.graph import Apply, Op
@@ -68,8 +69,11 @@ def build_model(space: Space, compression: Compression, tilt: Tilt) -> pm.Model:
 
 
 def _compiled(inputs: list[pt.TensorVariable], density: pt.TensorVariable) -> Callable[..., Floats]:
-    function = pm.compile(inputs, density.sum(axis=1) if density.ndim == 2 else density, mode="NUMBA")
-    function(*(np.ones((1,) * given.ndim) for given in inputs))  # numba compiles at the first call
+    # Given no folder for the source that it writes, PyTensor leaves temporary files behind on every run.
+    sources = pytensor.config.generated_src_dir or str(pytensor.config.base_compiledir / "sources")
+    with pytensor.config.change_flags(generated_src_dir=sources):
+        function = pm.compile(inputs, density.sum(axis=1) if density.ndim == 2 else density, mode="NUMBA")
+        function(*(np.ones((1,) * given.ndim) for given in inputs))  # numba compiles at the first call
     lock = RLock()
 
     def call(*values: Floats) -> Floats:

@@ -23,6 +23,7 @@ from lossmodel.severity import Severity
 
 # Sweeps between kept draws, round by round. The end of this list is the bound on the work.
 THINNING = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96)
+WARM_UP = KEPT // 4  # draws that a round passes over
 WANTED_ESS = 1500
 HARD = 16  # from this thinning on, a round is long enough to show a drift, and each further one is dear
 HARD_ESS = 800
@@ -112,7 +113,7 @@ class Sampler:
         posterior, (density, shares, distances) = self.log_posterior(positions), proposal.assess(positions)
         draws, values = np.empty((CHAINS, KEPT, self.space.size)), np.empty((CHAINS, KEPT))
         log_ratios, taken = [], 0
-        for sweep in range(-KEPT // 4 * thinning, KEPT * thinning):  # the first fifth is warm-up
+        for sweep in range(-WARM_UP * thinning, KEPT * thinning):
             fresh = rng.random(CHAINS) < fresh_share
             moved = proposal.move(
                 rng, positions, shares, distances, np.where(fresh, 1.0, rng.choice(STRIDES, CHAINS))
@@ -138,7 +139,8 @@ class Sampler:
             if sweep >= 0 and (sweep + 1) % thinning == 0:
                 draws[:, sweep // thinning], values[:, sweep // thinning] = positions, posterior
         tried = np.concatenate(log_ratios)
-        return Round(draws, values, taken / max(len(tried), 1), _unfilled(tried, 0.6 * len(tried) / CHAINS))
+        tries = len(tried) / CHAINS * (WARM_UP + KEPT / 2) / (WARM_UP + KEPT)  # by a chain's middle draw
+        return Round(draws, values, taken / max(len(tried), 1), _unfilled(tried, tries))
 
     def _judge(
         self, severity: Severity, probabilities: list[Floats], thinning: int
@@ -163,7 +165,7 @@ class Sampler:
         starts = [self._starts(found or peaks) for found in runs]
         # Local moves alone at first, so that a peak's true shape is learnt before it is weighed.
         last = self._round(laplace, np.vstack(starts), 0.0 if len(peaks) > 1 else 0.5, 1)
-        positions, earlier = last.draws.reshape(-1, self.space.size), None
+        positions, earlier = last.draws.reshape(-1, self.space.size), list[Floats]()
         fitted, clusters = laplace, len(peaks)
         for thinning in THINNING:
             fitted = fitted.refitted(self.rng, positions, clusters, len(self.space.tally.masses))
@@ -179,8 +181,9 @@ class Sampler:
             if not np.isfinite(values).all() or (np.ptp(values, axis=1) == 0).mean() > 0.25:
                 precision, enough = Precision(np.inf, 0.0, np.nan), False
             # All runs share the proposal, so they can agree while all still drift into a part that it misses.
-            drift = convergence.drift(earlier, probabilities) if earlier else np.inf
-            settled = last.unfilled < MOST_UNFILLED or (thinning >= HARD and drift < MOST_DRIFT)
+            settled = last.unfilled < MOST_UNFILLED or (
+                thinning >= HARD and convergence.drift(earlier, probabilities) < MOST_DRIFT
+            )
             if enough and settled and not refined:
                 break
             fitted, clusters, earlier = proposal, min(MOST_CLUSTERS, len(fitted) + 4), probabilities

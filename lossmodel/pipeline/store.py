@@ -78,7 +78,7 @@ class Store:
         return content is not None
 
     def new_posterior(self, job: Job, fit: Fit, path: Path) -> None:
-        content = posterior_netcdf(fit)  # not on a worker, where xarray would ask Dask for a lock and fail
+        content = posterior_netcdf(fit)
         self.cache.put(digest("posterior", job.key), content)
         path.write_bytes(content)
 

@@ -14,9 +14,6 @@ from lossmodel.families import Parameter
 
 LOCATION_DF = 2.0  # heavy tails let a component settle far from the median claim
 
-# SciPy gives up on a Beta's quantiles some 28 sd out, where they are as good as zero and weigh nothing.
-warnings.filterwarnings("ignore", r"Error in function boost::math::ibeta\b", RuntimeWarning)
-
 # Each distribution by its name and arguments in PyMC, as SciPy's distribution, shapes, location and scale.
 _IN_SCIPY = {
     "Normal": lambda mu, sigma: (stats.norm, mu, sigma),
@@ -71,9 +68,12 @@ class Prior:
     def at_scores(self, scores: ArrayLike) -> Floats:
         z = np.asarray(scores, dtype=float)
         tail = special.ndtr(-np.abs(z))
-        each = np.array(
-            [np.where(z < 0, part.ask("ppf", tail), part.ask("isf", tail)) for part in self.parts]
-        )
+        with warnings.catch_warnings():
+            # SciPy gives up on a Beta's quantiles some 28 sd out, where they are as good as zero.
+            warnings.filterwarnings("ignore", r"Error in function boost::math::ibeta\b", RuntimeWarning)
+            each = np.array(
+                [np.where(z < 0, part.ask("ppf", tail), part.ask("isf", tail)) for part in self.parts]
+            )
         each = np.where(np.isnan(each), np.where(z < 0, *self.support), each)
         # The parts' quantiles bracket the mixture's.
         low, high = each.min(axis=0), each.max(axis=0)

@@ -9,7 +9,7 @@ from lossmodel.claims import Claims
 from lossmodel.fitting import sampler
 from lossmodel.fitting.compression import Compression
 from lossmodel.fitting.convergence import CHAINS, KEPT, precision
-from lossmodel.fitting.posterior_file import posterior_netcdf
+from lossmodel.fitting.posterior_file import posterior_netcdf, posterior_tree
 from lossmodel.fitting.pymc_model import LogPrior, build_model
 from lossmodel.fitting.space import Space
 from lossmodel.fitting.tally import Tally
@@ -58,6 +58,7 @@ def test_a_fit_is_stored_whole_and_opens_in_arviz(censored_pareto, tmp_path):
     assert loaded.facts == found.facts
     (tmp_path / "fit.nc").write_bytes(posterior_netcdf(loaded))
     tree = az.from_netcdf(tmp_path / "fit.nc")
+    assert tree.identical(posterior_tree(found))
     assert np.array_equal(
         tree.posterior["components.0.alpha"].values.ravel(), found.severity.parameters[:, 0, 1]
     )

@@ -58,6 +58,10 @@ def test_a_run_on_a_new_machine_and_its_rerun(site):
     assert len(reached) == 1 and reached.pop()[0] == "127.0.0.1"
     assert {host for event, host, _ in events if event == "socket.bind"} <= {"127.0.0.1", "::1"}
 
+    (scratch := site.folder / "scratch").mkdir()
+    site.lossmodel("run", site.config("other"), TMPDIR=str(scratch)).ends_with(0)
+    assert not list(scratch.iterdir())
+
     second = site.lossmodel("run", config).ends_with(0)
     assert second.err.count("0 new, 2 cached") == 2
     assert "Since the last good run" in second.out
