@@ -1,21 +1,19 @@
 """A claim-size distribution with a leading draw axis."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import brentq, elementwise
+from scipy.optimize import brentq
 
 from lossmodel.arrays import Flags, Floats, Ints
 from lossmodel.families import Family
 from lossmodel.kernels.components import codes_of
 from lossmodel.kernels.layers import layer_each, log_reach, survival_each
 from lossmodel.kernels.mixture import Points, evaluate
-
-FARTHEST = 690.0  # on the log scale; a quantile beyond e^690 counts as infinite
+from lossmodel.kernels.quantiles import FARTHEST, Line, amount_at, quantile_each
 
 
 @dataclass(frozen=True)
@@ -79,11 +77,10 @@ class Severity:
         """P(X > x), at one amount or at one for each draw."""
         amounts = self._each(x)
         on_masses = (self.mass_weights * (self.masses > amounts[:, None])).sum(axis=1)
-        return self._smooth_survival(np.maximum(amounts, self.floor), slice(None)) + on_masses
-
-    def _smooth_survival(self, x: Floats, draws: Ints | slice) -> Floats:
-        parameters, weights, reach = self.parameters[draws], self.weights[draws], self._reach[draws]
-        return survival_each(self.codes, parameters, weights, float(self.floor), reach, x)
+        floor = float(self.floor)
+        return on_masses + survival_each(
+            self.codes, self.parameters, self.weights, floor, self._reach, np.maximum(amounts, floor)
+        )
 
     def layer(self, attachment: ArrayLike, exhaustion: float) -> Floats:
         """E[min(X, exhaustion) - min(X, attachment)], for each draw."""
@@ -139,13 +136,13 @@ class Severity:
             wanted -= (self.mass_weights * (above <= wanted[:, None])).sum(axis=1)
         draws = np.flatnonzero(np.isnan(result))
 
-        def gap(y: Floats, draws: Ints) -> Floats:
-            ratio = self._smooth_survival(self._amount(y), draws) / wanted[draws]
-            return np.log(np.maximum(ratio, 1e-300))
+        def smooth(draws: Ints, guess: float) -> Floats:
+            own = self.parameters[draws], self.weights[draws], self._line, self._reach[draws]
+            return quantile_each(self.codes, *own, wanted[draws], guess)
 
         if len(draws):
-            guess = self._root(lambda y: float(gap(np.array([y]), draws[[len(draws) // 2]])[0]))
-            result[draws] = self._amount(_falling_roots(gap, guess, draws))
+            typical = np.median(smooth(draws[:: len(draws) // 5 + 1], self._place(np.nan)))
+            result[draws] = smooth(draws, self._place(typical))
         return result
 
     def predictive_var(self, level: float, each: Floats | None = None) -> float:
@@ -156,58 +153,31 @@ class Severity:
             for amount in self.masses[(above <= 1 - level) & (1 - level < above + on_mass)]:
                 return float(amount)
 
+        @cache
         def gap(y: float) -> float:
-            return np.log(max(self.average(self.survival(self._amount(np.array(y)))) / (1 - level), 1e-300))
+            return np.log(max(self.average(self.survival(amount_at(y, self._line))) / (1 - level), 1e-300))
 
-        near = None if each is None else np.median(each)
-        return float(self._amount(np.array(self._root(gap, near))))
-
-    @cached_property
-    def _anchor(self) -> Floats:
-        """The first component's typical size and, if it is signed, its spread."""
-        return np.median(self.parameters[:, 0, :2], axis=0)
-
-    def _amount(self, y: Floats) -> Floats:
-        """Maps the line onto the amounts above the floor, logarithmically far out."""
-        with np.errstate(over="ignore"):
-            y = np.where(y >= FARTHEST, np.inf, y)
-            if np.isfinite(self.floor):
-                return self.floor + np.exp(y)
-            return self._anchor[0] + self._anchor[1] * np.sinh(y)
-
-    def _root(self, falling: Callable[[float], float], near: float | None = None) -> float:
-        """Where a falling function crosses zero, searched outwards from an amount that may be `near`."""
-        gap, width = cache(falling), 1.0 if near is None else 0.05
-        centre, spread = self._anchor
-        near = near if near is not None and self.floor < near < np.inf else max(self.floor, 0) + abs(centre)
-        start = (
-            np.log(near - self.floor + 1e-300)
-            if np.isfinite(self.floor)
-            else np.arcsinh((near - centre) / spread)
-        )
-        low = high = float(start)
+        low = high = self._place(np.nan if each is None else np.median(each))
+        width = 1.0 if each is None else 0.05
         while gap(high) > 0:
             low, high, width = high, high + width, 2 * width
         while gap(low) <= 0:
             if low < -FARTHEST:
-                return low
+                return amount_at(low, self._line)
             low, high, width = low - width, low, 2 * width
         root = brentq(gap, low, high, xtol=1e-12)
-        return FARTHEST if root > FARTHEST - 1e-6 else float(root)
+        return np.inf if root > FARTHEST - 1e-6 else amount_at(root, self._line)
 
+    @cached_property
+    def _line(self) -> Line:
+        """The first component gives a typical size and, if it is signed, a spread."""
+        centre, spread = np.median(self.parameters[:, 0, :2], axis=0).tolist()
+        return float(self.floor), centre, spread
 
-def _falling_roots(gap: Callable[[Floats, Ints], Floats], guess: float, draws: Ints) -> Floats:
-    """Each draw's root of a falling function: bracketed from a common guess, then by Chandrupatla."""
-    low, high = np.full(len(draws), guess - 0.1), np.full(len(draws), guess + 0.1)
-    for bound, side in ((low, -1), (high, 1)):
-        short, width = np.arange(len(draws)), 0.4
-        while len(
-            short := short[(side * gap(bound[short], draws[short]) > 0) & (side * bound[short] < FARTHEST)]
-        ):
-            bound[short] += side * width
-            width *= 3
-    found = elementwise.find_root(
-        gap, (low, high), args=(draws,), tolerances={"xatol": 1e-11, "xrtol": 0, "fatol": 1e-12}
-    )
-    # No sign change means that the level is reached at once above the floor.
-    return np.where(found.success, np.where(found.x > FARTHEST - 1e-6, FARTHEST, found.x), low)
+    def _place(self, near: float) -> float:
+        """Where on that line a search starts, given an amount that may be near its end."""
+        floor, centre, spread = self._line
+        near = near if floor < near < np.inf else max(floor, 0) + abs(centre)
+        return float(
+            np.log(near - floor + 1e-300) if np.isfinite(floor) else np.arcsinh((near - centre) / spread)
+        )

@@ -14,6 +14,7 @@ from lossmodel.annual.compound import LEAST_ATOM, Atoms, Loss, in_chunks
 from lossmodel.annual.distribution import Distribution, Table
 from lossmodel.annual.lattice import Lattice
 from lossmodel.arrays import Floats, Ints
+from lossmodel.kernels.tables import tabulate
 
 RATIO = 8
 FIRST_POINTS, MOST_POINTS = 512, 1 << 14
@@ -86,33 +87,33 @@ class _Ladder:
     def climbed(self, levels: Sequence[float], reach: float) -> Distribution:
         everyone, tail = np.arange(len(self.draws)), 1 - max(levels)
         rungs, span = [self._rung(self.first.span, everyone)], self.first.span
-        found = self._joined(rungs)
+        start = self.rest + self.atoms.chances @ (self.atoms.amounts > 0)
         for _ in range(MOST_FINER):
             span /= RATIO
-            if not self._too_coarse(found, levels, span):
+            end = self._read(rungs[0]).survival(self.origins + span)
+            if not self._too_coarse(start, end, levels, span):
                 break
-            within = found.survival(self.origins) - found.survival(self.origins + span)
-            rows = np.flatnonzero((within > NEGLIGIBLE) | (self.origins == 0))
+            rows = np.flatnonzero((start - end > NEGLIGIBLE) | (self.origins == 0))
             rungs.insert(0, self._rung(span, rows, unreached=True))
-            found = self._joined(rungs)
         span = self.first.span
         for _ in range(MOST_WIDER):
             ends = self.origins + rungs[-1].offsets[-1]
-            left = self._joined(rungs[-1:]).survival(ends)
-            pooled = found.survival(ends.min()).mean() if self.origins.any() else left.mean()
+            left = self._read(rungs[-1]).survival(ends)
+            pooled = (self._joined(rungs).survival(ends.min()) if self.origins.any() else left).mean()
             # A draw goes on for its own quantile, or while it has a share in the pooled one.
             wanted = np.where(ends < reach, 1e-10, tail * (1e-4 if pooled > tail else 1))
             if not len(short := np.flatnonzero(left > wanted)):
                 break
             span *= RATIO
             rungs.append(self._rung(span, short))
-            found = self._joined(rungs) if self.origins.any() else found
-        return self._joined(rungs) if span > self.first.span else found
+        return self._joined(rungs)
 
-    def _too_coarse(self, found: Distribution, levels: Sequence[float], span: float) -> bool:
-        """Whether enough draws to move an interval have a quantile within `span`, where a step shows."""
+    def _too_coarse(self, start: Floats, end: Floats, levels: Sequence[float], span: float) -> bool:
+        """Whether enough draws to move an interval have a quantile within `span`, where a step shows.
+
+        `start` and `end` are the survival at its two ends.
+        """
         step = RATIO * span / self.first.used
-        start, end = found.survival(self.origins), found.survival(self.origins + span)
         matters = step > TOLERANCE * self.origins
         return any(
             (matters & (end <= 1 - level) & (1 - level < start)).mean() > 0.04
@@ -137,10 +138,8 @@ class _Ladder:
             origins = self.origins[chunk] if self.origins.any() else np.zeros(1)
             transform = self.loss.transform(self.draws[chunk], lattice, margin * step - origins)
             transform -= (self.atoms.chances[chunk] @ of_atoms.view(float)).view(complex)
-            below = lattice.chances(transform).cumsum(axis=1)  # half a step past each point
-            shortfall = step * (below.cumsum(axis=1) - below / 2)[:, margin:]
-            above[chunk] = self.rest[chunk, None] - below[:, margin:]
-            excess[chunk] = self.mean[chunk, None] - self.rest[chunk, None] * offsets + shortfall
+            chances, rest, mean = lattice.chances(transform), self.rest[chunk], self.mean[chunk]
+            tabulate(chances, step, rest, mean, chunk, above, excess)
         return _Rung(offsets, above, excess)
 
     def _joined(self, rungs: list[_Rung]) -> Distribution:
@@ -149,8 +148,9 @@ class _Ladder:
         for rung in rungs:
             start = np.searchsorted(rung.offsets, parts[-1].offsets[-1], side="right")
             parts.append(_Rung(rung.offsets[start:], rung.above[:, start:], rung.excess[:, start:]))
-        offsets, above, excess = (np.concatenate(tables, axis=-1) for tables in zip(*parts, strict=True))
+        return self._read(_Rung(*(np.concatenate(tables, axis=-1) for tables in zip(*parts, strict=True))))
+
+    def _read(self, rung: _Rung) -> Distribution:
+        """Right from the rung's first offset to its last."""
         order = np.argsort(self.atoms.amounts)
-        return Distribution(
-            self.origins, offsets, above, excess, self.atoms.amounts[order], self.atoms.chances[:, order]
-        )
+        return Distribution(self.origins, *rung, self.atoms.amounts[order], self.atoms.chances[:, order])

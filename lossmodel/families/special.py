@@ -5,7 +5,24 @@ import math
 LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
 PRECISION = 1e-15
 MAX_TERMS = 50_000  # the expansions need about sqrt(shape) terms; past this the answer is NaN
-TINY = 1e-300
+
+type Convergents = tuple[float, float, float, float]  # of a continued fraction: p / q, then the one before
+
+
+def _deepened(convergents: Convergents, numerator: float, denominator: float) -> Convergents:
+    """Wallis's recurrence, which unlike Lentz's waits on no division."""
+    p, q, old_p, old_q = convergents
+    return denominator * p + numerator * old_p, denominator * q + numerator * old_q, p, q
+
+
+def _converged(convergents: Convergents) -> bool:
+    p, q, old_p, old_q = convergents
+    return abs(p * old_q - old_p * q) < PRECISION * abs(p * old_q)
+
+
+def _rescaled(convergents: Convergents) -> Convergents:
+    p, q, old_p, old_q = convergents
+    return convergents if 1e-50 < abs(q) < 1e50 else (p / q, 1.0, old_p / q, old_q / q)
 
 
 def log_one_plus_exp(y: float) -> float:
@@ -42,18 +59,13 @@ def log_gamma_tail(shape: float, z: float) -> float:
             if term < total * PRECISION:
                 return math.log1p(-math.exp(front) * total)
         return math.nan
-    # Continued fraction by Lentz's method.
-    denominator = z + 1 - shape
-    upper, lower = 1 / TINY, 1 / denominator
-    fraction = lower
+    last = z + 1 - shape
+    convergents = (1 / last, 1.0, 0.0, 1 / last)
     for n in range(1, MAX_TERMS):
-        numerator = n * (shape - n)
-        denominator += 2
-        lower = 1 / (denominator + numerator * lower)
-        upper = denominator + numerator / upper
-        fraction *= upper * lower
-        if abs(upper * lower - 1) < PRECISION:
-            return front + math.log(fraction)
+        convergents = _deepened(convergents, n * (shape - n), last + 2 * n)
+        if _converged(convergents):
+            return front + math.log(convergents[0] / convergents[1])
+        convergents = _rescaled(convergents)
     return math.nan
 
 
@@ -65,18 +77,15 @@ def log_beta_head(a: float, b: float, log_odds: float) -> float:
     mirrored = y > (a + 1) / (a + b + 2)  # the fraction converges fast only below this point
     if mirrored:
         a, b, y = b, a, math.exp(log_rest)
-    upper, lower = 1.0, 1 / (1 - (a + b) * y / (a + 1))
-    fraction = lower
+    convergents = (1.0, 1 - (a + b) * y / (a + 1), 1.0, 1.0)
     for n in range(1, MAX_TERMS):
         even = n * (b - n) * y / ((a + 2 * n - 1) * (a + 2 * n))
         odd = -(a + n) * (a + b + n) * y / ((a + 2 * n) * (a + 2 * n + 1))
-        lower, upper = 1 / (1 + even * lower), 1 + even / upper
-        fraction *= upper * lower
-        lower, upper = 1 / (1 + odd * lower), 1 + odd / upper
-        fraction *= upper * lower
-        if abs(upper * lower - 1) < PRECISION:
-            head = front + math.log(fraction / a)
+        convergents = _deepened(_deepened(convergents, even, 1.0), odd, 1.0)
+        if _converged(convergents):
+            head = front + math.log(convergents[0] / convergents[1] / a)
             return math.log1p(-math.exp(head)) if mirrored else head
+        convergents = _rescaled(convergents)
     return math.nan
 
 

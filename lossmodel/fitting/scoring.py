@@ -75,12 +75,12 @@ class Scoresheet:
         the small gap between that and the leave-one-out score.
         """
         each = np.ascontiguousarray(self.log_likelihoods(severity.thinned(DRAWS)).T)
-        log_weights = -each
-        influential = each.var(axis=1) > SMOOTHED_ABOVE
-        if influential.any():
-            log_weights[influential] = array_stats.psislw(each[influential])[0]
-        pointwise = logsumexp(log_weights + each, axis=1) - logsumexp(log_weights, axis=1)
-        return mean_log_likelihood + float(self.weight @ (pointwise - each.mean(axis=1))), pointwise
+        average = each.mean(axis=1)
+        pointwise = average - np.log(np.exp(average[:, None] - each).mean(axis=1))  # the harmonic mean
+        if (influential := each.var(axis=1) > SMOOTHED_ABOVE).any():
+            log_weights = array_stats.psislw(each[influential])[0]  # they add up to 1
+            pointwise[influential] = logsumexp(log_weights + each[influential], axis=1)
+        return mean_log_likelihood + float(self.weight @ (pointwise - average)), pointwise
 
     def paired_error(self, first: Floats, second: Floats) -> float:
         """The standard error of the difference between two total scores."""

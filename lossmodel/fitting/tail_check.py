@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+from scipy import fft, special
 
 from lossmodel.arrays import Flags, Floats
 from lossmodel.claims import Claims
@@ -17,7 +17,8 @@ RANKS = (50, 20, 5, 1)  # layers attach at these largest uncensored claims
 LEVEL = 0.005  # on each side
 DRAWS = 512  # for amounts; counts are cheap enough for all
 STEPS = 16  # across a layer
-FFT_SIZE = 2048
+NEAR_NORMAL = 1024  # steps, from which a total holds so many claims that it is near normal
+TILT = 18.0  # totals beyond the FFT's period come round weighted by e^-18
 
 
 @dataclass(frozen=True)
@@ -69,10 +70,13 @@ def _amount_chances(reaching: Floats, actual: float) -> tuple[float, float]:
     rates = np.zeros((len(reaching), STEPS + 1))
     rates[:, 1:] = -np.diff(reaching, append=0.0)
     mean, variance = rates @ np.arange(STEPS + 1), rates @ np.arange(STEPS + 1) ** 2
-    if max(actual, np.median(mean)) > FFT_SIZE / 2:  # so many claims that the total is near normal
+    if max(actual, np.median(mean)) > NEAR_NORMAL:
         chance = float(special.ndtr((actual - mean) / np.sqrt(variance)).mean())
         return chance, 1 - chance
-    below = np.fft.irfft(np.exp(np.fft.rfft(rates, FFT_SIZE) - reaching[:, :1]).mean(axis=0)).cumsum()
+    size = fft.next_fast_len(int(1.5 * actual) + 2 * STEPS, real=True)
+    tilt = np.exp(-TILT / size * np.arange(size))
+    transform = np.exp(fft.rfft(rates * tilt[: STEPS + 1], size) - reaching[:, :1]).mean(axis=0)
+    below = (fft.irfft(transform, size) / tilt).cumsum()
     return below[int(np.ceil(actual))], 1 - below[int(actual) - 1] if actual >= 1 else 1.0
 
 

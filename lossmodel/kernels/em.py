@@ -72,13 +72,14 @@ def expect(nodes: Nodes, work: Work, counts: Floats, unseen: np.bool_) -> None:
         counts[k] = 0.0 if k < components else nodes.mass_count[k - components]
     for j in range(len(nodes.claims)):
         below = unseen and nodes.claims[j] < 0
+        per_share = nodes.claims[j] / work.shares[components, j]
         per_weight = nodes.claims[j] * math.exp(-work.mixed[j]) if j >= exact else 0.0
         for k in range(components):
             if below:
                 hidden = -math.expm1(work.terms[k, j])  # F(d), whose log is mere rounding when it is tiny
                 work.shares[k, j] = -per_weight * work.weights[k] * hidden if hidden > 1e-10 else 0.0
             else:
-                work.shares[k, j] *= nodes.claims[j]
+                work.shares[k, j] *= per_share
             counts[k] += work.shares[k, j]
         if j >= exact:
             for m in range(components, len(counts)):

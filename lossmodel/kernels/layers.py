@@ -65,19 +65,24 @@ def _integral(code: int, parameters: Floats, floor: float, reach: float, low: fl
     return total
 
 
+@part
+def mixed_survival(
+    codes: Ints, parameters: Floats, weights: Floats, floor: float, reach: Floats, x: float
+) -> float:
+    """Sum of weight * S(x) over the components. `reach` is each one's log S(floor)."""
+    total = 0.0
+    for k in range(len(codes)):
+        total += weights[k] * _survival(codes[k], parameters[k], floor, reach[k], x)
+    return total
+
+
 @kernel
 def survival_each(
     codes: Ints, parameters: Floats, weights: Floats, floor: float, reach: Floats, x: Floats
 ) -> Floats:
-    """Sum of weight * S(x) over the components. `reach` is each one's log S(floor)."""
     result = np.empty(len(x))
     for draw in range(len(x)):
-        total = 0.0
-        for k in range(len(codes)):
-            total += weights[draw, k] * _survival(
-                codes[k], parameters[draw, k], floor, reach[draw, k], x[draw]
-            )
-        result[draw] = total
+        result[draw] = mixed_survival(codes, parameters[draw], weights[draw], floor, reach[draw], x[draw])
     return result
 
 

@@ -51,9 +51,10 @@ class Work(NamedTuple):
 
     @staticmethod
     def of(components: int, nodes: Nodes) -> "Work":
-        size = (components, len(nodes.claims))
+        size = len(nodes.claims)
         weights = np.empty(components + len(nodes.mass_count))
-        return Work(np.empty((components, 3)), weights, np.empty(size), np.empty(size), np.empty(size[1]))
+        terms, shares = np.empty((components, size)), np.empty((components + 1, size))
+        return Work(np.empty((components, 3)), weights, terms, shares, np.empty(size))
 
 
 @part

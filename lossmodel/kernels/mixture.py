@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from lossmodel.arrays import Floats, Ints
 from lossmodel.kernels.compiler import kernel, part
 from lossmodel.kernels.components import log_density, log_survival
+from lossmodel.kernels.vectorised import exp_of_negative
 
 # Conditioning subtracts log S(floor). Below this, rounding in that difference could pass for likelihood.
 LEAST_LOG_REACH = -1e5
@@ -66,33 +67,45 @@ def mixture_terms(
     shares: Floats,
     mixed: Floats,
 ) -> None:
-    """Fill `terms` for each component, `mixed` for the mixture, and each component's `shares` of it."""
+    """Fill `terms` for each component, `mixed` for the mixture, and the components' `shares` of it.
+
+    The shares are out of the total in their last row.
+    """
     components, exact = len(codes), len(points.x)
     for k in range(components):
         component_terms(codes[k], parameters[k], points, terms[k])
+    top, total = mixed, shares[components]
+    if len(weights) == 1:
+        log_weight = math.log(weights[0])
+        for j in range(len(mixed)):
+            mixed[j], shares[0, j], total[j] = log_weight + terms[0, j], 1.0, 1.0
+        return
+    # Each loop runs along the points, where it takes several at once.
     for j in range(len(mixed)):
-        on_masses = 0.0
-        if j >= exact:
-            for m in range(components + points.first_mass[j - exact], len(weights)):
-                on_masses += weights[m]
-        top = 0.0 if on_masses > 0 else -1e300
-        for k in range(components):
-            top = max(top, terms[k, j])
-        total = on_masses
-        for k in range(components):
-            shares[k, j] = weights[k] * math.exp(terms[k, j] - top)
-            total += shares[k, j]
-        mixed[j] = top + math.log(total)
-        inverse = 1 / total
-        for k in range(components):
-            shares[k, j] *= inverse
+        top[j], total[j] = -1e300, 0.0
+    for j in range(exact, len(mixed)):
+        for m in range(components + points.first_mass[j - exact], len(weights)):
+            total[j] += weights[m]
+        if total[j] > 0:
+            top[j] = 0.0
+    for k in range(components):
+        for j in range(len(mixed)):
+            top[j] = max(top[j], terms[k, j])
+    for k in range(components):
+        weight = weights[k]
+        for j in range(len(mixed)):
+            shares[k, j] = weight * exp_of_negative(terms[k, j] - top[j])
+        for j in range(len(mixed)):
+            total[j] += shares[k, j]
+    for j in range(len(mixed)):
+        mixed[j] = top[j] + math.log(total[j])
 
 
 @kernel
 def evaluate(codes: Ints, parameters: Floats, weights: Floats, points: Points) -> Floats:
     """The mixture's terms for each draw: (draws, points)."""
     size = len(points.x) + len(points.cut)
-    terms, shares = np.empty((len(codes), size)), np.empty((len(codes), size))
+    terms, shares = np.empty((len(codes), size)), np.empty((len(codes) + 1, size))
     mixed = np.empty((len(weights), size))
     for draw in range(len(weights)):
         mixture_terms(codes, parameters[draw], weights[draw], points, terms, shares, mixed[draw])
