@@ -35,14 +35,15 @@ def read_delimited(path: Path, name: str, settings: ClaimSettings, wanted: Itera
 
     lenient = partial(_lenient, path, name, encoding, delimiter, above + 1, len(header))
     table = Table(name, header, pl.LazyFrame(), first_row=above + 2, titles=top[:above])
+    # Polars reads the file in place, unless it has another encoding or old Mac line ends.
+    in_place = encoding in _UTF8 and b"\r" not in _head(path).replace(b"\r\n", b"")[:-1]
+    source = path if in_place else _text(path, name, encoding).encode()
+    skipped = _lines_of(head, delimiter, name, records=above + 1)
     if f'{delimiter} "' in head:
         table.cells = lenient()
     else:
-        # Polars reads the file in place, unless it has another encoding or old Mac line ends.
-        in_place = encoding in _UTF8 and b"\r" not in _head(path).replace(b"\r\n", b"")[:-1]
-        source = path if in_place else _text(path, name, encoding).encode()
-        skipped = _lines_of(head, delimiter, name, records=above + 1)
         table.cells, table.lenient = _scan(source, delimiter, len(header), skipped), lenient
+    table.cut_short = partial(_cut_short, table, source, delimiter, skipped)
     if len(header) > 1 and any(b'"' in block for block in _blocks(path)):
         _refuse_swallowed_rows(table, delimiter)
     if not settings.encoding and not encoding.startswith(("utf", "ascii")):
@@ -66,6 +67,18 @@ def _refuse_swallowed_rows(table: Table, delimiter: str) -> None:
             'a cell opens with a " that closes only in a later line, which hides the claims between. '
             "Delete those quotes, or save the file as xlsx.",
         )
+
+
+def _cut_short(table: Table, source: Path | bytes, delimiter: str, skip: int, rows: pl.Series) -> pl.Series:
+    """Polars fills such rows up. Where some cell holds a line break, lines are not rows and none is found."""
+    lines = pl.scan_lines(source, name="line", glob=False).slice(skip)
+    if lines.select(pl.len()).collect().item() != table.select([pl.len()]).item():
+        return rows.clear()
+    chosen = lines.with_row_index().filter(pl.col("index").is_in(rows.implode())).collect(engine="streaming")
+    widths = [
+        len(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))) for line in chosen["line"]
+    ]
+    return chosen["index"].filter(pl.Series(widths, dtype=pl.Int64) < len(table.header))
 
 
 def _blocks(path: Path) -> Iterator[bytes]:

@@ -22,6 +22,7 @@ from lossmodel.reconciliation import REASONS
 
 Reason = pl.Enum(list(REASONS))
 LIVE = pl.col("reason").is_null()
+_RARE, _FEW = 50, 10  # claims with an empty last cell: one in so many, and so many in all
 
 
 def term(column: str) -> str:
@@ -102,6 +103,7 @@ def read_rows(table: Table, source: int, config: Config, columns: Columns) -> Ta
         rows = set_aside(rows, pl.col("id").is_in(excluded), "excluded")
 
     needed = rows.select(LIVE & ~_holds_nothing(settings)).to_series()
+    _refuse_short_rows(table, needed, filled[:, -1])
     _refuse_unreadable(table, money, needed, settings)
     if settings.date:
         days = cells[f"coded {at[settings.date]}"].alias(at[settings.date])
@@ -163,6 +165,18 @@ def _repeated_headers(table: Table, amounts: pl.Series, amount: str, at: dict[st
     alike = found.with_columns(position=positions).filter(pl.col(amount).is_in(spellings))
     repeats = [row[-1] for row in alike.iter_rows() if tuple(map(column_key, row[:-1])) in headings]
     return pl.int_range(len(amounts), eager=True).is_in(repeats)
+
+
+def _refuse_short_rows(table: Table, needed: pl.Series, last_filled: pl.Series) -> None:
+    """Some programs leave out empty last cells. Where hardly any is empty, a short row has lost a cell."""
+    unfilled = (needed & ~last_filled).arg_true()
+    rare = 0 < len(unfilled) <= min(needed.sum() / _RARE, _FEW)
+    if rare and table.cut_short and len(positions := table.cut_short(unfilled)):
+        raise table.refusal(
+            positions,
+            f"fewer cells than the header's {len(table.header)}, so the file may be cut off or an amount may "
+            "stand in the wrong column. Export it again, or give every empty cell its delimiter.",
+        )
 
 
 def _refuse_unreadable(table: Table, money: pl.DataFrame, needed: pl.Series, settings: ClaimSettings) -> None:

@@ -57,6 +57,8 @@ class Table:
     true_numbers: Callable[[str], pl.Series] | None = None
     # For a text file, its cells by the slower reader that takes what RFC 4180 does not.
     lenient: Callable[[], pl.LazyFrame] | None = None
+    # For a text file, which of these rows end before the header does.
+    cut_short: Callable[[pl.Series], pl.Series] | None = None
     findings: list[Finding] = field(default_factory=list)
 
     def positions(self, column: str) -> list[str]:

@@ -2,10 +2,12 @@
 
 One sign is seldom enough: "Total" is also a kind of loss, a claim may lack its date, and 300 may follow
 100 and 200. So a row needs two of three: a label, blanks where claims have values, and an amount that adds
-up. The exception is a first or last row that is exactly the sum of all the others.
+up. The exceptions are a first or last row that is exactly the sum of all the others, and rows that each
+close a block with its exact sum, from one end of the file to the other.
 """
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -165,6 +167,7 @@ def _classify(values: Floats, signs: _Signs) -> tuple[Flags, Flags, Flags]:
     if summing.any() and run[summing].max() >= (2 if 2 * summing.sum() > unlabelled.sum() else _LONG_RUN):
         totals |= summing
 
+    totals[~totals] = _closing_rows(values[~totals])
     for end in (-1, 0):
         if not totals[end] and _sums_all_others(values, end, totals):
             # Where the sum is the only sign, the row counts as unproven, and so is reported.
@@ -173,6 +176,32 @@ def _classify(values: Floats, signs: _Signs) -> tuple[Flags, Flags, Flags]:
     suspect = ~totals & (bare | (labelled & hollow))
     doubtful = suspect & largest & (np.count_nonzero(suspect) == 1)
     return totals | statistics, totals & (run == 0) & ~statistics, doubtful
+
+
+def _closing_rows(values: Floats) -> Flags:
+    """Subtotals with nothing else to show, below their blocks or above, and perhaps their grand total."""
+    places = np.arange(len(values))
+    for order in (places, places[::-1]) if len(values) > 2 * _LONG_RUN else ():
+        thirds = np.isclose(values[order[[-1, 0]]], values.sum() / 3, rtol=1e-9, atol=0)
+        for body in (order, *compress((order[:-1], order[1:]), thirds)):
+            if len(closing := _block_ends(values[body])) > 1:
+                return ~np.isin(places, np.delete(body, closing))
+    return np.zeros(len(values), dtype=bool)
+
+
+def _block_ends(values: Floats) -> list[int]:
+    """None unless all the values fall into blocks, of which one is long, that each end with their sum."""
+    ends, longest, gathered = [len(values) - 1], 0, 0.0
+    for place in range(len(values) - 2, -2, -1):
+        total, count = values[ends[-1]], ends[-1] - place - 1
+        if count and abs(gathered - total) <= 1e-9 * abs(total) and (place < 0 or values[place]):
+            ends.append(place)
+            longest, gathered = max(longest, count), 0.0
+        elif place < 0 or gathered > 2 * abs(total):
+            return []
+        else:
+            gathered += values[place]
+    return ends[:-1] if longest >= _LONG_RUN else []
 
 
 def _sums_all_others(values: Floats, position: int, totals: Flags) -> bool:

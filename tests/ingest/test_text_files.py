@@ -115,3 +115,19 @@ def test_a_file_without_claims_is_refused(refusal, content, cause):
 )
 def test_no_refusal_quotes_a_column_that_the_config_does_not_name(refusal, text):
     assert "Secret" not in refusal(text)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_rare_short_row_has_lost_a_cell(losses, refusal, encoding):
+    rows = [f'"A, {n}",{1000 + 7 * n},250' for n in range(200)]
+
+    def saved(*changed):
+        return "\r\n".join(["Claims", "ref,amount,excess", *rows[:100], *changed, *rows[100:]]).encode(
+            encoding
+        )
+
+    assert "row 103: fewer cells" in refusal(saved("3500,250"))
+    assert "row 202: fewer cells" in refusal(saved().decode(encoding)[:-6].encode(encoding))
+    assert len(losses(saved("B,3500,"))) == 201
+    assert len(losses(saved(*["B,3500"] * 16))) == 216  # as Excel saves a block with an empty last column
+    assert len(losses(saved("A note", "", "Subtotal,134650"))) == 200

@@ -46,6 +46,26 @@ def test_a_bare_sum_under_a_single_column_is_set_aside_with_a_warning(read):
     assert [finding.code for finding in book.findings] == ["doubtful_total"]
 
 
+@pytest.mark.parametrize("grand", ["", "first", "last"])
+@pytest.mark.parametrize("above", [False, True])
+def test_subtotals_with_no_label_and_no_blanks_are_set_aside_with_a_warning(read, above, grand):
+    rng = np.random.default_rng(0)
+    blocks = [rng.lognormal(7, 1, size).round(2).tolist() for size in (40, 1, 3, 200, 2)]
+    blocks[0][:2], blocks[3][0], blocks[3][9] = [500, 500], 0, -20
+    rows = [one for block in blocks for one in ([sum(block), *block] if above else [*block, sum(block)])]
+    whole = [sum(map(sum, blocks))]
+    rows = whole * (grand == "first") + rows + whole * (grand == "last")
+    book = read("line,amount\n" + "".join(f"motor,{amount:.2f}\n" for amount in rows))
+    assert list(book.segments[0].loss) == [one for block in blocks for one in block if one > 0]
+    assert "doubtful_total" in {finding.code for finding in book.findings}
+
+
+@pytest.mark.parametrize("tariffs", [[100], [100, 200], [100, 100, 100, 200, 500], [50, 100, 250, 1000]])
+def test_round_amounts_that_add_up_by_chance_stay(read, tariffs):
+    for amounts in np.random.default_rng(1).choice(tariffs, (40, 30)):
+        assert read("amount\n" + "\n".join(map(str, amounts))).reconciliation.used == 30
+
+
 def test_subtotals_sorted_away_from_their_claims(losses):
     text = "line,amount\nTotal,145\nfire Total,110\nfire,70\nfire,40\nmotor Total,35\nmotor,25\nmotor,10\n"
     assert losses(text) == [70, 40, 25, 10]
