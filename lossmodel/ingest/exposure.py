@@ -69,9 +69,10 @@ def with_exposure(book: "Book", config: Config) -> "Book":
 
 
 def _daily(dates: np.ndarray) -> pl.DataFrame:
-    days = dates.view(np.int64)[~np.isnat(dates)]
+    undated = np.isnat(dates)
+    days = (dates[~undated] if undated.any() else dates).view(np.int64)
     first = days.min(initial=0)
-    counts = np.bincount(days - first)
+    counts = np.bincount(days - first if first else days)  # most books are spared both copies
     return pl.DataFrame(
         {"day": pl.Series(counts.nonzero()[0] + first).cast(pl.Date), "count": counts[counts > 0]}
     )

@@ -45,12 +45,14 @@ def _refuse_repeats(rows: pl.DataFrame, column: str, files: list[str]) -> None:
     # Sorting hashes is several times faster than grouping text.
     key = "id" if "id" in rows.columns else "id_hash"
     known = pl.col(key).is_not_null() if key == "id" else pl.col(key) != pl.Series([""]).hash()[0]
-    rows = rows.select("source", "row", "reason", key).filter(LIVE, known)
-    hashes = (rows[key].hash() if key == "id" else rows[key]).to_numpy(writable=True)
+    candidates = rows.lazy().filter(LIVE, known)
+    hashes = (
+        candidates.select(pl.col(key).hash()).collect(engine="streaming").to_series().to_numpy(writable=True)
+    )
     hashes.sort()
     if not (hashes[1:] == hashes[:-1]).any():
         return
-    repeats = rows.filter(pl.col(key).is_duplicated())
+    repeats = candidates.select("source", "row", key).filter(pl.col(key).is_duplicated()).collect()
     if repeats.height:
         first = repeats.filter(pl.col(key) == repeats[key][0])
         others = dict.fromkeys(files[source] for source in first["source"] if source != first["source"][0])
