@@ -6,7 +6,7 @@ Usage: python -m benchmarks [FOLDER OF PUBLIC CLAIM FILES]
 import subprocess
 import sys
 
-TAKE_A_FOLDER = ("annual", "command")
+TAKE_A_FOLDER = ("annual", "command", "scaling")
 
 if __name__ == "__main__":
     for name in ("sampling", "em", "annual", "reading", "command", "scaling", "interfaces"):

@@ -1,6 +1,6 @@
 """How the whole `lossmodel run` command scales with cores and segments, and what its cache saves. Linux only.
 
-Usage: python -m benchmarks.scaling [SEGMENTS ...]   (20 and 200 by default)
+Usage: python -m benchmarks.scaling [FOLDER OF PUBLIC CLAIM FILES]
 """
 
 import json
@@ -20,6 +20,8 @@ import psutil
 from lossmodel.report import load_results, write_report
 
 CLAIMS = 500  # in each segment
+SIZES = (20, 200)
+TURNS = 3
 ONE = {"lognormal": {"components": [{"family": "lognormal"}]}}
 TWO = ONE | {"body_and_tail": {"components": [{"family": "lognormal"}, {"family": "pareto"}]}}
 CORES = sorted(os.sched_getaffinity(0))
@@ -68,21 +70,34 @@ def rendering(reports: Path) -> float:
     return time.perf_counter() - started
 
 
+def french_regions(public: Path) -> str:
+    claims = {"file": str(public / "french_motor.csv"), "amount": "ClaimAmount", "segment": "Region"}
+    exposure = {"file": str(public / "french_motor_exposure.csv"), "amount": "Exposure", "segment": "Region"}
+    Path("french.yaml").write_text(json.dumps({"claims": claims, "exposure": exposure}))
+    return "french"
+
+
 def cores(what: str, name: str) -> None:
-    one, two = (run(name, f"{what}, {count}", count)[0] for count in (1, 2))
-    print(f"22 segments, {what}: {one:.1f} s on 1 core, {two:.1f} s on 2, {one / two:.2f} times as fast\n")
+    """In turns, so that a slow minute of the machine weighs on both. The middle ratio counts."""
+    turns = [[run(name, f"{what} {turn} {count}", count)[0] for count in (1, 2)] for turn in range(TURNS)]
+    turns.sort(key=lambda turn: turn[0] / turn[1])
+    (one, two), ratios = turns[TURNS // 2], [f"{one / two:.2f}" for one, two in turns]
+    print(f"| {what} | {one:.0f} | {two:.0f} | {one / two:.2f} | {ratios[0]} to {ratios[-1]} |", flush=True)
 
 
-def main(sizes: list[int]) -> None:
-    run(write_book(1, TWO), "least")  # compiles, and creates Prefect's database
+def main(public: Path | None) -> None:
+    run(write_book(1, None), "least")  # compiles, and creates Prefect's database
     print(f"The least that a run costs (1 segment, cached): {run('book1', 'least')[0]:.1f} s\n")
 
-    cores("two models, 500 claims each", write_book(22, TWO))
-    cores("default candidates, 150 claims each", write_book(22, None, 150))
+    print("| 22 segments | One core, s | Two cores, s | Ratio | Range |\n|---|---|---|---|---|")
+    if public:
+        cores("French motor by region, default candidates", french_regions(public))
+    cores("Default candidates, 150 claims each", write_book(22, None, 150))
+    cores("Two models, 500 claims each", write_book(22, TWO))
 
-    print("| Segments | Seconds | Per segment | Peak MB | Rerun, seconds | Of which rendering |")
+    print("\n| Segments | Seconds | Per segment | Peak MB | Rerun, seconds | Of which rendering |")
     print("|---:" * 6 + "|")
-    for size in sizes:
+    for size in SIZES:
         name = write_book(size, ONE)
         (seconds, peak), (again, _) = run(name, "sizes"), run(name, "sizes")
         rendered = rendering(Path("sizes", name))
@@ -92,5 +107,6 @@ def main(sizes: list[int]) -> None:
 
 
 if __name__ == "__main__":
+    files = Path(sys.argv[1]).resolve() if len(sys.argv) > 1 else None
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        main([int(size) for size in sys.argv[1:]] or [20, 200])
+        main(files)

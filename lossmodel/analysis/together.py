@@ -7,7 +7,7 @@ from lossmodel.analysis.money import Segment, guarded
 from lossmodel.annual.credibility import Member, pool, pooling_findings
 from lossmodel.annual.estimates import Estimator
 from lossmodel.annual.prices import Outlook
-from lossmodel.annual.totals import totals
+from lossmodel.annual.totals import side_by_side, totals
 from lossmodel.annual.views import grid_findings
 from lossmodel.config import Config
 from lossmodel.findings import Finding
@@ -30,17 +30,21 @@ def taken_together(
 ) -> tuple[list[SegmentResult], list[Total], list[Finding]]:
     """The segments' results with their pooled figures, the totals, and findings about the whole book."""
     outlooks = {one.result.name: one.outlook for one in segments if one.outlook}
-    findings, pooled, whole = [] if book.exposure else [PER_CLAIM_ONLY], None, None
+    findings, failures = [] if book.exposure else [PER_CLAIM_ONLY], list[Finding]()
     draws = max((len(one.severity) - 1 for one in outlooks.values()), default=0)
-    if config.credibility:
-        pooled = guarded("The pooled figures", findings, partial(_pooled, config, book, outlooks, draws))
-    if len(segments) > 1 and book.exposure and not config.claims.signed:
-        whole = guarded("The totals", findings, partial(_totals, config, book, outlooks, draws, findings))
-    results = [_with_pooled(one.result, (pooled or {}).get(one.result.name)) for one in segments]
-    return results, whole or [], findings
+    adding = partial(_totals, config, book, outlooks, draws, findings)
+    with side_by_side() as threads:
+        whole = threads.submit(guarded, "The totals", findings, adding)
+        pooled = (
+            guarded("The pooled figures", failures, partial(_pooled, config, book, outlooks, draws)) or {}
+        )
+    results = [_with_pooled(one.result, pooled.get(one.result.name)) for one in segments]
+    return results, whole.result() or [], findings + failures
 
 
 def _pooled(config: Config, book: Book, outlooks: dict[str, Outlook], draws: int) -> dict[str, Pooled]:
+    if not config.credibility:
+        return {}
     members = {}
     for claims in book.segments:
         name, own = claims.segment, outlooks.get(claims.segment)
@@ -61,6 +65,8 @@ def _totals(
     config: Config, book: Book, outlooks: dict[str, Outlook], draws: int, findings: list[Finding]
 ) -> list[Total]:
     """None, and a finding, unless every segment with something at risk has an annual loss."""
+    if len(book.segments) < 2 or config.claims.signed:
+        return []
     years = {name: one.year for name, one in outlooks.items() if one.year}
     at_risk = [name for name, exposure in book.exposure.items() if exposure.forecast]
     if missing := [name for name in at_risk if name not in years]:
