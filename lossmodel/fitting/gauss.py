@@ -1,6 +1,7 @@
 """Weighted points on a line, and their compression into Gauss rules."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from lossmodel.arrays import Floats, Ints
 
 ORDER = 4  # nodes to a bin: the rule is exact for polynomials of degree 7
+BATCH = 1 << 16  # points compressed at once, in whole bins, which keeps the work in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -56,15 +58,16 @@ class Counted:
         bounds = np.unique(
             np.concatenate([[0], np.searchsorted(self.values, edges, side="right"), [len(self)]])
         )
-        sizes = np.diff(bounds)
-        dense = np.repeat(sizes > ORDER, sizes)
-        if not dense.any():
-            return self
-        rules = _gauss_rules(self.values[dense], self.counts[dense], sizes[sizes > ORDER], self._on_logs)
-        values, counts = (
-            np.concatenate([own[~dense], new.ravel()])
-            for own, new in zip((self.values, self.counts), rules, strict=True)
-        )
+        stops = np.unique(bounds[np.searchsorted(bounds, [*range(0, len(self), BATCH), len(self)])])
+        pieces = [(self.values[:0], self.counts[:0])]
+        for start, stop in pairwise(stops):
+            values, counts = self.values[start:stop], self.counts[start:stop]
+            sizes = np.diff(bounds[(start <= bounds) & (bounds <= stop)])
+            dense = np.repeat(sizes > ORDER, sizes)
+            pieces.append((values[~dense], counts[~dense]))
+            if dense.any():
+                pieces.append(_gauss_rules(values[dense], counts[dense], sizes[sizes > ORDER], self._on_logs))
+        values, counts = (np.concatenate(parts, axis=None) for parts in zip(*pieces, strict=True))
         order = np.argsort(values, kind="stable")
         return Counted(values[order], counts[order])
 

@@ -8,7 +8,7 @@ from scipy import fft, special
 from lossmodel.arrays import Flags, Floats
 from lossmodel.claims import Claims
 from lossmodel.fitting.gauss import Counted
-from lossmodel.fitting.tally import entry_points
+from lossmodel.fitting.tally import counted_entries
 from lossmodel.kernels.mixture import Points
 from lossmodel.results import TailTest
 from lossmodel.severity import Severity
@@ -86,7 +86,7 @@ def top_layers(claims: Claims, masses: Floats) -> list[TopLayer]:
     marks = np.unique(np.partition(uncensored, -ranks)[-ranks])
 
     def entries(which: Flags) -> Counted:
-        points = Counted.of(entry_points(claims, which))
+        points = counted_entries(claims, which)
         return points.compressed(np.union1d(points.edges(32), masses))
 
     layers = []

@@ -59,9 +59,7 @@ class Tally:
         above_floor = claims.truncation > claims.floor
         if claims.floor in masses.values:
             above_floor = above_floor | claims.strict
-        sums = Sums(
-            exact, Counted.of(claims.loss[claims.censored]), Counted.of(entry_points(claims, above_floor))
-        )
+        sums = Sums(exact, Counted.of(claims.loss[claims.censored]), counted_entries(claims, above_floor))
         fine = Sums(*(part.compressed(np.union1d(part.edges(FINE_BINS), masses.values)) for part in sums))
         ladder = exact.quantile(np.linspace(0, 1, 1001))
         spread = float(ladder[750] - ladder[250]) or float(np.ptp(exact.values))
@@ -92,3 +90,9 @@ def entry_points(claims: Claims, which: Flags | Ints) -> Floats:
     """The least loss at which each of these claims would have been seen."""
     truncation = claims.truncation[which]
     return np.where(claims.strict[which], np.nextafter(truncation, np.inf), truncation)
+
+
+def counted_entries(claims: Claims, which: Flags) -> Counted:
+    if {"truncation", "strict"} <= claims.shared_terms().keys() and which.any():  # nothing to sort
+        return Counted(entry_points(claims, np.arange(1)), np.array([np.count_nonzero(which)], dtype=float))
+    return Counted.of(entry_points(claims, which))
