@@ -190,14 +190,14 @@ def _closing_rows(values: Floats) -> Flags:
 
 
 def _block_ends(values: Floats) -> list[int]:
-    """None unless all the values fall into blocks, of which one is long, that each end with their sum."""
+    """Empty unless all the values fall into blocks, of which one is long, that each end with their sum."""
     ends, longest, gathered = [len(values) - 1], 0, 0.0
     for place in range(len(values) - 2, -2, -1):
         total, count = values[ends[-1]], ends[-1] - place - 1
         if count and abs(gathered - total) <= 1e-9 * abs(total) and (place < 0 or values[place]):
             ends.append(place)
             longest, gathered = max(longest, count), 0.0
-        elif place < 0 or gathered > 2 * abs(total):
+        elif place < 0 or abs(gathered) > 2 * abs(total):
             return []
         else:
             gathered += values[place]
