@@ -13,7 +13,7 @@ from lossmodel.families import Family
 from lossmodel.kernels.components import codes_of
 from lossmodel.kernels.layers import layer_each, log_reach, survival_each
 from lossmodel.kernels.mixture import Points, evaluate
-from lossmodel.kernels.quantiles import FARTHEST, Line, amount_at, quantile_each
+from lossmodel.kernels.quantiles import FARTHEST, Line, amount_at, quantile_at, quantile_each
 
 
 @dataclass(frozen=True)
@@ -165,8 +165,7 @@ class Severity:
             if low < -FARTHEST:
                 return amount_at(low, self._line)
             low, high, width = low - width, low, 2 * width
-        root = brentq(gap, low, high, xtol=1e-12)
-        return np.inf if root > FARTHEST - 1e-6 else amount_at(root, self._line)
+        return quantile_at(brentq(gap, low, high, xtol=1e-12), self._line)
 
     @cached_property
     def _line(self) -> Line:

@@ -38,10 +38,10 @@ def with_prices(plan: Plan, result: SegmentResult, selected: Fit | None, others:
         again = partial(what_if, config, history, year.layer_costs)
         cases = guarded("The sensitivities", failures, lambda: [again(other, rng) for other in others])
         money = money.model_copy(update={"what_ifs": cases or []})
-    own = _with_yearly(result.fit(), money, {*config.measures.levels, ONE_IN_200})
+    own, levels = result.fit(), {*config.measures.levels, ONE_IN_200}
     changes = {
         "money": money,
-        "fits": [own if fit is result.fit() else fit for fit in result.fits],
+        "fits": [_with_yearly(fit, money, levels) if fit is own else fit for fit in result.fits],
         "findings": result.findings + priced.findings + failures,
     }
     return Segment(result.model_copy(update=changes), priced.outlook)

@@ -3,6 +3,7 @@
 import heapq
 import math
 import operator
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
@@ -62,6 +63,10 @@ class Loss(Protocol):
     def effort(self, points: int) -> int:
         """The work for one draw on a lattice of this many points."""
 
+    def chunk(self, points: int) -> int:
+        """How many draws to transform at once."""
+        return 1 + CHUNK // self.effort(points)
+
     def atoms(self, draws: Ints) -> Atoms: ...
 
     def bounds(self, draws: Ints, tail: float) -> tuple[Floats, Floats]:
@@ -75,13 +80,11 @@ class Loss(Protocol):
 
 
 def in_chunks(loss: Loss, draws: Ints, lattice: Lattice) -> list[Ints]:
-    """A sum takes all draws at once, so that only one segment's share of the work is in memory at a time."""
-    each = len(draws) if isinstance(loss, Independent) else 1 + CHUNK // loss.effort(lattice.points)
-    return np.array_split(draws, math.ceil(len(draws) / max(each, 1)))
+    return np.array_split(draws, math.ceil(len(draws) / loss.chunk(lattice.points)))
 
 
 @dataclass(frozen=True)
-class Compound:
+class Compound(Loss):
     sizes: Sizes
     counts: Counts
     slices: Slices = WHOLE
@@ -187,7 +190,7 @@ class Compound:
 
 
 @dataclass(frozen=True)
-class Independent:
+class Independent(Loss):
     """The sum of several segments' years."""
 
     parts: list[Compound]
@@ -198,6 +201,10 @@ class Independent:
 
     def effort(self, points: int) -> int:
         return points
+
+    def chunk(self, points: int) -> int:
+        """All, so that only one segment's share of the work is in memory at a time."""
+        return sys.maxsize
 
     def atoms(self, draws: Ints) -> Atoms:
         """The years in which at most one segment has claims."""

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg
 
-from lossmodel.annual.compound import WHOLE, Atoms, Compound, ceded, retained
+from lossmodel.annual.compound import WHOLE, Atoms, Compound, Loss, ceded, retained
 from lossmodel.annual.distribution import Distribution
 from lossmodel.annual.lattice import Lattice, Spectra
 from lossmodel.arrays import Floats, Ints
@@ -55,7 +55,7 @@ class Recoveries:
 
 
 @dataclass(frozen=True)
-class NetOfTreaty:
+class NetOfTreaty(Loss):
     """R + C - recovered(C), where C is the year's losses to the layer and R the rest of the same claims.
 
     R and C move together, so this takes their joint transform, and sums over a lattice of values of C.

@@ -59,10 +59,10 @@ def log_gamma_tail(shape: float, z: float) -> float:
             if term < total * PRECISION:
                 return math.log1p(-math.exp(front) * total)
         return math.nan
-    last = z + 1 - shape
-    convergents = (1 / last, 1.0, 0.0, 1 / last)
+    first = z + 1 - shape  # of the continued fraction's denominators
+    convergents = (1 / first, 1.0, 0.0, 1 / first)
     for n in range(1, MAX_TERMS):
-        convergents = _deepened(convergents, n * (shape - n), last + 2 * n)
+        convergents = _deepened(convergents, n * (shape - n), first + 2 * n)
         if _converged(convergents):
             return front + math.log(convergents[0] / convergents[1])
         convergents = _rescaled(convergents)

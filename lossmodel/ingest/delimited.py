@@ -43,7 +43,7 @@ def read_delimited(path: Path, name: str, settings: ClaimSettings, wanted: Itera
         table.cells = lenient()
     else:
         table.cells, table.lenient = _scan(source, delimiter, len(header), skipped), lenient
-    table.cut_short = partial(_cut_short, table, source, delimiter, skipped)
+    table.cut_short = partial(_cut_short, source, name, delimiter, skipped, len(header))
     if len(header) > 1 and any(b'"' in block for block in _blocks(path)):
         _refuse_swallowed_rows(table, delimiter)
     if not settings.encoding and not encoding.startswith(("utf", "ascii")):
@@ -69,16 +69,16 @@ def _refuse_swallowed_rows(table: Table, delimiter: str) -> None:
         )
 
 
-def _cut_short(table: Table, source: Path | bytes, delimiter: str, skip: int, rows: pl.Series) -> pl.Series:
+def _cut_short(
+    source: Path | bytes, name: str, delimiter: str, skip: int, width: int, suspect: pl.Series
+) -> pl.Series:
     """Polars fills such rows up. Where some cell holds a line break, lines are not rows and none is found."""
-    lines = pl.scan_lines(source, name="line", glob=False).slice(skip)
-    if lines.select(pl.len()).collect().item() != table.select([pl.len()]).item():
+    lines, rows = pl.scan_lines(source, name="line", glob=False).slice(skip), suspect.arg_true()
+    if lines.select(pl.len()).collect().item() != len(suspect):
         return rows.clear()
     chosen = lines.with_row_index().filter(pl.col("index").is_in(rows.implode())).collect(engine="streaming")
-    widths = [
-        len(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))) for line in chosen["line"]
-    ]
-    return chosen["index"].filter(pl.Series(widths, dtype=pl.Int64) < len(table.header))
+    widths = [len(next(_records(line + "\n", delimiter, name, strict=False))) for line in chosen["line"]]
+    return chosen["index"].filter(pl.Series(widths, dtype=pl.Int64) < width)
 
 
 def _blocks(path: Path) -> Iterator[bytes]:

@@ -169,8 +169,8 @@ def _repeated_headers(table: Table, amounts: pl.Series, amount: str, at: dict[st
 
 def _refuse_short_rows(table: Table, needed: pl.Series, last_filled: pl.Series) -> None:
     """Some programs leave out empty last cells. Where hardly any is empty, a short row has lost a cell."""
-    unfilled = (needed & ~last_filled).arg_true()
-    rare = 0 < len(unfilled) <= min(needed.sum() / _RARE, _FEW)
+    unfilled = needed & ~last_filled
+    rare = 0 < unfilled.sum() <= min(needed.sum() / _RARE, _FEW)
     if rare and table.cut_short and len(positions := table.cut_short(unfilled)):
         raise table.refusal(
             positions,

@@ -57,7 +57,7 @@ class Table:
     true_numbers: Callable[[str], pl.Series] | None = None
     # For a text file, its cells by the slower reader that takes what RFC 4180 does not.
     lenient: Callable[[], pl.LazyFrame] | None = None
-    # For a text file, which of these rows end before the header does.
+    # For a text file, the positions of those marked rows that end before the header does.
     cut_short: Callable[[pl.Series], pl.Series] | None = None
     findings: list[Finding] = field(default_factory=list)
 

@@ -24,6 +24,12 @@ def amount_at(y: float, line: Line) -> float:
 
 
 @part
+def quantile_at(root: float, line: Line) -> float:
+    """A search that ends at the line's far end has found no finite amount."""
+    return math.inf if root > FARTHEST - 1e-6 else amount_at(root, line)
+
+
+@part
 def _gap(y: float, line: Line, draw: tuple[Ints, Floats, Floats, Floats], wanted: float) -> float:
     codes, parameters, weights, reach = draw
     survival = mixed_survival(codes, parameters, weights, line[0], reach, amount_at(y, line))
@@ -66,5 +72,5 @@ def quantile_each(
     result = np.empty(len(wanted))
     for draw in range(len(wanted)):
         y = _root(guess, line, (codes, parameters[draw], weights[draw], reach[draw]), wanted[draw])
-        result[draw] = math.inf if y > FARTHEST - 1e-6 else amount_at(y, line)
+        result[draw] = quantile_at(y, line)
     return result
