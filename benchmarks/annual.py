@@ -14,15 +14,15 @@ import polars as pl
 from scipy import special
 from threadpoolctl import threadpool_limits
 
-from lossmodel.analysis.book import analyse
-from lossmodel.annual.compound import Compound
-from lossmodel.annual.counts import Counts
-from lossmodel.annual.sizes import Sizes
-from lossmodel.annual.solver import solve
-from lossmodel.annual.views import RETURN_LEVELS
+from lossmodel.aggregate.compound import Compound
+from lossmodel.aggregate.counts import Counts
+from lossmodel.aggregate.measures import RETURN_LEVELS
+from lossmodel.aggregate.solver import solve
+from lossmodel.aggregate.survival_table import SurvivalTable
 from lossmodel.config import config_from
-from lossmodel.families import FAMILIES
-from lossmodel.severity import Severity
+from lossmodel.portfolio.book import analyse
+from lossmodel.severity.families import FAMILIES
+from lossmodel.severity.mixture import Mixture
 
 DRAWS, RATE, SIGMA = 1000, 100.0, 2.0
 ACCURACY = 1e-3
@@ -44,8 +44,8 @@ def ours(levels: Sequence[float]) -> np.ndarray:
     """Draws scatter as after 1,000 claims. The first has the true parameters, and gives the quantiles."""
     noise = np.random.default_rng(1).normal(size=(3, DRAWS)) / np.sqrt(1000) * (np.arange(DRAWS) > 0)
     parameters = np.column_stack([np.exp(SIGMA * noise[0]), SIGMA * (1 + noise[1] / 2**0.5), np.ones(DRAWS)])
-    severity = Severity((FAMILIES["lognormal"],), parameters[:, None], np.ones((DRAWS, 1)))
-    year = Compound(Sizes(severity), Counts(RATE * (1 + noise[2]), np.zeros(DRAWS)))
+    severity = Mixture((FAMILIES["lognormal"],), parameters[:, None], np.ones((DRAWS, 1)))
+    year = Compound(SurvivalTable(severity), Counts(RATE * (1 + noise[2]), np.zeros(DRAWS)))
     found = solve(year, np.arange(DRAWS), levels).distribution
     return np.array([found.var(level)[0] for level in levels])
 
@@ -57,7 +57,7 @@ def theirs(levels: Sequence[float], points: int, span: float) -> np.ndarray:
     twiggy.emitters.clear()  # its log of every step
     model = gemact.LossModel(
         frequency=gemact.Frequency("poisson", {"mu": RATE}),
-        severity=gemact.Severity("lognormal", {"scale": 1.0, "shape": SIGMA}),
+        severity=gemact.Mixture("lognormal", {"scale": 1.0, "shape": SIGMA}),
         aggr_loss_dist_method="fft",
         tilt=True,
         n_aggr_dist_nodes=points,
@@ -88,7 +88,7 @@ def against_gemact() -> None:
 def held_out_errors(public: Path, share: float, seed: int) -> dict[str, np.ndarray]:
     """By way of fitting: the counts' deviance, and the weighted squared errors of capped claim and loss cost.
 
-    Each claim is fitted with chance `share`, which is like observing that share of every region's exposure.
+    Each claim is fitted with probability `share`, like observing that share of every region's exposure.
     """
     claims, table = pl.read_csv(public / "french_motor.csv"), public / "french_motor_exposure.csv"
     fitted = pl.Series(np.random.default_rng(seed).random(claims.height) < share)

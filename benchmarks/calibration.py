@@ -9,14 +9,14 @@ import numpy as np
 from scipy import stats
 from threadpoolctl import threadpool_limits
 
-from lossmodel.analysis.jobs import Job
 from lossmodel.claims import Claims
 from lossmodel.config.models import DEFAULT_MODELS, Model
-from lossmodel.families import FAMILIES
 from lossmodel.fitting.compression import exact_log_likelihood
 from lossmodel.fitting.convergence import precision
-from lossmodel.fitting.evidence import Evidence
-from lossmodel.severity import Severity
+from lossmodel.fitting.data import FitData
+from lossmodel.fitting.jobs import Job
+from lossmodel.severity.families import FAMILIES
+from lossmodel.severity.mixture import Mixture
 
 # Median and log-scale sd of each parameter's lognormal prior. None depends on the data.
 PRIORS = {
@@ -46,15 +46,15 @@ FIGURES = {
 }
 
 
-def prior_draws(rng, count: int) -> Severity:
+def prior_draws(rng, count: int) -> Mixture:
     parameters = np.ones((count, 2, 3))
     for k, priors in enumerate(PRIORS.values()):
         for p, (median, sigma) in enumerate(priors.values()):
             parameters[:, k, p] = rng.lognormal(np.log(median), sigma, count)
-    return Severity(tuple(FAMILIES[name] for name in PRIORS), parameters, rng.dirichlet([1, 1], count))
+    return Mixture(tuple(FAMILIES[name] for name in PRIORS), parameters, rng.dirichlet([1, 1], count))
 
 
-def book(rng, truth: Severity) -> Claims:
+def book(rng, truth: Mixture) -> Claims:
     """Drawn with NumPy alone: each policy's losses are redrawn until one exceeds its deductible."""
     (mean, shape, _), (location, scale, df) = truth.parameters[0]
     deductible, loss = rng.choice([0, 1000, 5000], CLAIMS), np.zeros(CLAIMS)
@@ -74,12 +74,12 @@ def calibrate(books: int) -> dict:
     for number in range(books):
         rng = np.random.default_rng(number)
         truth = prior_draws(rng, 1)
-        evidence = Evidence.of(book(rng, truth))
-        fit = Job("all", "model", "bayes", MODEL, evidence, number).run()
+        data = FitData.of(book(rng, truth))
+        fit = Job("all", "model", "bayes", MODEL, data, number).run()
         converged += fit.facts.converged
         pairs = [(figure(fit.severity.thinned(1024)), figure(truth)) for figure in FIGURES.values()]
         widths.append([_width(draws) for draws, _ in pairs])
-        pairs.append((fit.arrays["log_likelihood"], exact_log_likelihood(evidence.tally, truth)))
+        pairs.append((fit.arrays["log_likelihood"], exact_log_likelihood(data.summary, truth)))
         ranks.append([(draws < true).mean() for draws, true in pairs])
     prior = prior_draws(np.random.default_rng(0), 4000)
     inside = np.abs(np.array(ranks) - 0.5) < 0.45
@@ -98,8 +98,8 @@ def _width(draws) -> float:
 def scatter(model: str, seeds: int = 20) -> np.ndarray:
     """(2, figures): the sd over seeds, over what the Monte Carlo error and the effective size promise."""
     rng = np.random.default_rng(0)
-    evidence = Evidence.of(book(rng, prior_draws(rng, 1)))
-    fits = [Job("all", model, "bayes", DEFAULT_MODELS[model], evidence, seed).run() for seed in range(seeds)]
+    data = FitData.of(book(rng, prior_draws(rng, 1)))
+    fits = [Job("all", model, "bayes", DEFAULT_MODELS[model], data, seed).run() for seed in range(seeds)]
     ratios = []
     for figure in FIGURES.values():
         draws = np.array([figure(fit.severity) for fit in fits])

@@ -86,7 +86,7 @@ def main(public: Path | None) -> None:
     print(f"\nTwo Student-t, 20,000 claims: {warm:.1f} s warm, {cold:.1f} s with nothing compiled.")
     print(f"A plain PyMC script that only fits: {script:.1f} s warm, {script / warm:.1f} times as long.")
     prepare(ONE_MODEL, sample(10_000_000))
-    print(f"Peak memory on 10,000,000 claims: {peak_gigabytes():.1f} GB.", flush=True)
+    print(f"Mode memory on 10,000,000 claims: {peak_gigabytes():.1f} GB.", flush=True)
 
     if public:
         print("\n| File | Default candidates, s |\n|---|---|")

@@ -15,10 +15,10 @@ from studenttmixture import EMStudentMixture
 from threadpoolctl import threadpool_limits
 
 from benchmarks.sampling import sample
-from lossmodel.analysis.jobs import Job
 from lossmodel.claims import Claims
 from lossmodel.config.models import Model
-from lossmodel.fitting.evidence import Evidence
+from lossmodel.fitting.data import FitData
+from lossmodel.fitting.jobs import Job
 
 MIXTOOLS = """
 suppressMessages(library(mixtools)); set.seed(1); x <- scan(commandArgs(TRUE)[1], quiet = TRUE)
@@ -48,7 +48,7 @@ def in_python(estimator):
 def ours(x: np.ndarray, family: str) -> tuple[float, float]:
     claims, model = Claims.of(x, signed=family != "gamma"), Model.of(family, family)
     with threadpool_limits(1):
-        fits = [Job("all", "two", "em", model, Evidence.of(claims), seed).run().facts for seed in range(5)]
+        fits = [Job("all", "two", "em", model, FitData.of(claims), seed).run().facts for seed in range(5)]
     return float(np.median([fit.seconds for fit in fits])), min(fit.log_likelihood for fit in fits)
 
 

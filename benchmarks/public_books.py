@@ -6,8 +6,8 @@ Usage: python -m benchmarks.public_books FOLDER [FILE ...]
 import sys
 from pathlib import Path
 
-from lossmodel.analysis.book import analyse
 from lossmodel.config import config_from
+from lossmodel.portfolio.book import analyse
 
 BOOKS = {
     "danish_2167": {"amount": "Loss", "threshold": 1},

@@ -18,12 +18,12 @@ import xarray as xr
 from threadpoolctl import threadpool_limits
 
 from benchmarks import plain
-from lossmodel.analysis.jobs import Job
-from lossmodel.analysis.study import hardware
 from lossmodel.claims import Claims
 from lossmodel.config.models import Model
-from lossmodel.fitting.evidence import Evidence
+from lossmodel.fitting.data import FitData
+from lossmodel.fitting.jobs import Job
 from lossmodel.fitting.posterior_file import posterior_tree
+from lossmodel.portfolio.study import hardware
 
 PRIORS = [
     {"location": {"mean": centre, "sd": plain.CENTRE_SD}}
@@ -92,7 +92,7 @@ def ours(size: int) -> Timing:
     claims, seconds, posteriors = Claims.of(sample(size), signed=True), [], []
     with threadpool_limits(1):
         for seed in range(SEEDS):
-            fit = Job("all", "two", "bayes", MODEL, Evidence.of(claims), seed).run()
+            fit = Job("all", "two", "bayes", MODEL, FitData.of(claims), seed).run()
             assert fit.facts.converged
             seconds.append(fit.facts.seconds)
             posteriors.append(posterior_tree(fit).posterior.to_dataset())

@@ -95,7 +95,7 @@ def main(public: Path | None) -> None:
     cores("Default candidates, 150 claims each", write_book(22, None, 150))
     cores("Two models, 500 claims each", write_book(22, TWO))
 
-    print("\n| Segments | Seconds | Per segment | Peak MB | Rerun, seconds | Of which rendering |")
+    print("\n| Segments | Seconds | Per segment | Mode MB | Rerun, seconds | Of which rendering |")
     print("|---:" * 6 + "|")
     for size in SIZES:
         name = write_book(size, ONE)

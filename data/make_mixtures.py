@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from lossmodel.analysis.study import stated_severity
 from lossmodel.config import load_config
-from lossmodel.simulation import simulate
+from lossmodel.portfolio.study import stated_severity
+from lossmodel.severity.simulation import simulate
 
 for name, count in (("two_student_t", 2000), ("two_normals", 3000)):
     config = load_config(Path(__file__).parents[1] / "configs" / f"{name}.yaml")

@@ -4,16 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from lossmodel.analysis.book import analyse as analyse
     from lossmodel.config import config_from as config_from
     from lossmodel.config import load_config as load_config
     from lossmodel.findings import InputError as InputError
+    from lossmodel.portfolio.book import analyse as analyse
     from lossmodel.report import load_results as load_results
     from lossmodel.report import write_report as write_report
 
 # Each loads on first use, so that `lossmodel check` waits for no compiler.
 _HOMES = {
-    "analyse": "analysis.book",
+    "analyse": "portfolio.book",
     "config_from": "config",
     "load_config": "config",
     "InputError": "findings",

@@ -1,20 +1,33 @@
 """One segment's claims, as every fit sees them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lossmodel.arrays import Flags, Floats, Ints
+from lossmodel.arrays import Dates, Flags, Floats, Ints
 
-TERMS = ("truncation", "strict", "limit", "censored")
+TERMS = ("truncation", "strict", "limit", "censored", "deductible", "trend")
+FACTS = ("date", "reported", "settled", "event")
+NO_EVENT = -1
+
+
+@dataclass(frozen=True)
+class Category:
+    """A column of labels. Each claim has its label's place in `labels`, or -1 for an empty cell."""
+
+    labels: tuple[str, ...]
+    codes: Ints
+
+    def __getitem__(self, which: Ints | Flags) -> "Category":
+        return Category(self.labels, self.codes[which])
 
 
 @dataclass(frozen=True)
 class Claims:
-    """Ground-up losses in today's money, with the terms under which each was seen.
+    """Ground-up losses, after any stated trend, with the terms under which each was seen.
 
     All arrays have one entry per claim. A term that all claims share may be a broadcast view.
     """
@@ -24,8 +37,16 @@ class Claims:
     strict: Flags  # seen only above its truncation point (a deductible), not at it (a threshold)
     limit: Floats  # the ground-up loss at which the claim is censored; inf for none
     censored: Flags
+    deductible: Floats  # 0 for none
+    trend: Floats  # the factor that the loss and its terms have been multiplied by
     signed: bool = False
     segment: str = "all"
+    date: Dates | None = None  # of loss, or the middle of its month or year; NaT for an empty cell
+    reported: Dates | None = None
+    settled: Dates | None = None  # NaT for an open claim
+    event: Ints | None = None  # equal for the claims of one event, across segments
+    covariates: dict[str, Floats | Category] = field(default_factory=dict)  # NaN for an empty cell
+    lowest: float = np.inf  # a floor below every truncation point, where the model must reach further down
 
     @classmethod
     def of(
@@ -36,7 +57,7 @@ class Claims:
         deductible: ArrayLike | None = None,
         limit: ArrayLike = np.inf,
         signed: bool = False,
-        segment: str = "all",
+        **facts: Any,
     ) -> Self:
         """Claims from clean ground-up losses. A loss that reaches its limit is censored there."""
         amounts = np.asarray(loss, dtype=float)
@@ -55,8 +76,10 @@ class Claims:
             strict=np.broadcast_to(retained >= lowest, amounts.shape),
             limit=np.broadcast_to(cap, amounts.shape),
             censored=amounts >= cap,
+            deductible=np.broadcast_to(0.0 if deductible is None else retained, amounts.shape),
+            trend=np.broadcast_to(1.0, amounts.shape),
             signed=signed,
-            segment=segment,
+            **facts,
         )
 
     def __len__(self) -> int:
@@ -72,12 +95,28 @@ class Claims:
     def shared_terms(self) -> dict[str, Floats | Flags]:
         return {name: getattr(self, name) for name in TERMS if getattr(self, name).strides == (0,)}
 
-    def take(self, which: Ints) -> Self:
-        return replace(self, **{name: getattr(self, name)[which] for name in ("loss", *TERMS)})
+    def take(self, which: Ints | Flags) -> Self:
+        loss, shared = self.loss[which], self.shared_terms()
+        taken: dict[str, Any] = {
+            name: np.broadcast_to(values[:1], loss.shape) if name in shared else values[which]
+            for name in (*TERMS, *FACTS)
+            if (values := getattr(self, name)) is not None
+        }
+        covariates = {name: values[which] for name, values in self.covariates.items()}
+        return replace(self, loss=loss, covariates=covariates, **taken)
+
+    def scaled(self, factors: Floats) -> Self:
+        """Each loss and its terms times its factor. Censoring is decided, so rounding cannot change it."""
+        moved: dict[str, Any] = {
+            name: getattr(self, name) * factors
+            for name in ("loss", "truncation", "limit", "deductible", "trend")
+            if name not in self.shared_terms() or np.abs(getattr(self, name)[:1]) not in (0, np.inf)
+        }
+        return replace(self, **moved)
 
     @cached_property
     def floor(self) -> float:
         """The lowest point above which a claim could be seen. Severities are conditional on reaching it."""
         if len(self):
-            return float(self.truncation.min())
+            return min(float(self.truncation.min()), self.lowest)
         return -np.inf if self.signed else 0.0

@@ -9,7 +9,7 @@ from scipy.special import ndtri
 from lossmodel.arrays import Floats
 
 
-def _chances(scores: Floats) -> Floats:
+def _probabilities(scores: Floats) -> Floats:
     weights = np.exp(-0.5 * scores**2)
     return weights / weights.sum()
 
@@ -18,9 +18,9 @@ def _chances(scores: Floats) -> Floats:
 # 5%, 50% and 95% points, so that a reported interval needs no interpolation.
 _STEPS = 0.0075 * np.arange(-400, 401)
 SCORES = ndtri(0.95) * np.sinh(_STEPS) / np.sinh(_STEPS[470])
-CHANCES = _chances(SCORES) * np.cosh(_STEPS)
-CHANCES /= CHANCES.sum()
+PROBABILITIES = _probabilities(SCORES) * np.cosh(_STEPS)
+PROBABILITIES /= PROBABILITIES.sum()
 
 # For a spread (rows) and, given it, a centre (columns).
 ROW_SCORES, COLUMN_SCORES = np.linspace(-8, 8, 129), np.linspace(-8, 8, 25)
-ROW_CHANCES, COLUMN_CHANCES = _chances(ROW_SCORES), _chances(COLUMN_SCORES)
+ROW_PROBABILITIES, COLUMN_PROBABILITIES = _probabilities(ROW_SCORES), _probabilities(COLUMN_SCORES)

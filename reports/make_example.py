@@ -6,8 +6,8 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from lossmodel.analysis.book import analyse
 from lossmodel.config import load_config
+from lossmodel.portfolio.book import analyse
 from lossmodel.report import write_report
 
 ROOT = Path(__file__).resolve().parent.parent

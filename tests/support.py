@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 from scipy import stats
 
-from lossmodel.analysis.book import analyse
-from lossmodel.analysis.jobs import Job
 from lossmodel.config import config_from
 from lossmodel.config.models import Model
-from lossmodel.families import FAMILIES
-from lossmodel.fitting.evidence import Evidence
-from lossmodel.severity import Severity
+from lossmodel.fitting.data import FitData
+from lossmodel.fitting.jobs import Job
+from lossmodel.portfolio.book import analyse
+from lossmodel.severity.families import FAMILIES
+from lossmodel.severity.mixture import Mixture
 
 TEXTBOOK = json.loads((Path(__file__).parent / "textbook.json").read_text())
 
@@ -22,7 +22,7 @@ def severity_of(*components, weights=None, floor=0.0, masses=()):
     """Each component is a family's name and its parameters."""
     parameters = np.array([[(*values, 1.0)[:3] for _, *values in components]], dtype=float)
     shares = np.array([weights or [1 / len(components)] * len(components)], dtype=float)
-    return Severity(
+    return Mixture(
         tuple(FAMILIES[name] for name, *_ in components), parameters, shares, floor, np.array(masses, float)
     )
 
@@ -72,7 +72,7 @@ def model_of(*families, weights=None):
 
 
 def fit(claims, model, method="bayes", seed=1, opinions=()):
-    return Job("all", "model", method, model, Evidence.of(claims), seed, tuple(opinions)).run()
+    return Job("all", "model", method, model, FitData.of(claims), seed, tuple(opinions)).run()
 
 
 def results_of(columns, claims=None, **settings):

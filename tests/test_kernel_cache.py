@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from lossmodel.families import FAMILIES
-from lossmodel.kernels import components
+from lossmodel.severity.families import FAMILIES
+from lossmodel.severity.kernels import components
 
 START = "from tests.support import severity_of; pareto = severity_of(('pareto', 6, 1.5))"
 

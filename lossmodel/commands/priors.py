@@ -31,10 +31,10 @@ def priors(config: Path) -> None:
     settings, console = load_config(config), Console()
     import numpy as np  # after the config, whose errors need not wait for these
 
-    from lossmodel.analysis.planning import plan_segment
-    from lossmodel.analysis.prior_review import estimates_of, other_statements
-    from lossmodel.analysis.priors import model_priors
     from lossmodel.ingest import read_book
+    from lossmodel.portfolio.plan import plan_segment
+    from lossmodel.portfolio.priors import model_priors
+    from lossmodel.priors.review import estimates_of, other_statements
 
     book = read_book(settings)
     for claims in book.segments:

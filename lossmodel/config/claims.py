@@ -7,66 +7,14 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from lossmodel.config.base import Number, Positive, Section
+from lossmodel.config.base import Section
+from lossmodel.config.terms import Maturity, Terms
 from lossmodel.config.values import (
-    ColumnOrAmount,
     Money,
     Text,
     Texts,
-    Year,
-    YearOrDate,
-    first_day,
-    last_day,
     listed,
 )
-
-
-class Experience(Section):
-    """The observation window. Claims outside it are set aside."""
-
-    start: YearOrDate = Field(alias="from", description="The first year or day, included.")
-    end: YearOrDate = Field(alias="to", description="The last year or day, included.")
-
-    @model_validator(mode="after")
-    def _in_order(self) -> Self:
-        if first_day(self.start) > last_day(self.end):
-            raise ValueError(f"from ({self.start}) is after to ({self.end}). Swap them")
-        return self
-
-
-class Trend(Section):
-    """Inflation. It moves each claim's amount, threshold, deductible and limit together."""
-
-    to: YearOrDate = Field(description="The date whose money the results are in. A year means its middle.")
-    rate: Number | None = Field(None, description="A yearly rate, such as `4%`.")
-    index: dict[Year, Positive] | None = Field(
-        None, description="Instead of a rate, an index for each year of loss and for the year of `to`."
-    )
-
-    @field_validator("rate")
-    @classmethod
-    def _a_fraction(cls, rate: float | None) -> float | None:
-        if rate is not None and not -0.5 < rate < 1:
-            raise ValueError(f"must lie between -50% and 100%, found {rate:g}. Did you mean {rate:g}%?")
-        return rate
-
-    @model_validator(mode="after")
-    def _one_way(self) -> Self:
-        if (self.rate is None) == (self.index is None):
-            raise ValueError("give either rate or index")
-        if self.index is not None and first_day(self.to).year not in self.index:
-            raise ValueError(f"add {first_day(self.to).year}, the year of `to`, to the index")
-        return self
-
-
-class Development(Section):
-    """Factors that take open claims to their ultimate amount. They never carry a claim past its limit."""
-
-    status: Text = Field(description="The column that tells open claims from closed ones.")
-    open: Texts = Field(min_length=1, description="Its values that mean open.")
-    factors: dict[Year, Positive] = Field(
-        min_length=1, description="A factor for each year of loss. Years before the first have factor 1."
-    )
 
 
 class Exclusion(Section):
@@ -93,34 +41,13 @@ class Control(Section):
         return self
 
 
-class Terms(Section):
-    """The settings under `claims` that a segment may have for itself."""
-
-    threshold: Money | None = Field(
-        None, description="Model ground-up losses at or above this. Smaller ones are set aside and counted."
-    )
-    deductible: ColumnOrAmount | None = Field(None, description="A column or a number. An empty cell is 0.")
-    basis: Literal["ground_up", "payment"] | None = Field(
-        None,
-        description="Required with a deductible. `ground_up`: the amount is the whole loss. "
-        "`payment`: it is what is left after the deductible.",
-    )
-    limit: ColumnOrAmount | None = Field(
-        None,
-        description="A column or a number: the most that the amount can show, on the same basis. "
-        "A claim that reaches it is censored. An empty cell is no limit.",
-    )
-    trend: Trend | None = Field(None, description="Inflation, by a yearly rate or an index.")
-    development: Development | None = Field(None, description="Development factors for open claims.")
-
-
 def _paths(value: object) -> object:
     paths = listed(value)
     assert isinstance(paths, list | tuple)
     return [str(path) if isinstance(path, Path) else path for path in paths]
 
 
-class ClaimSettings(Terms):
+class ClaimSettings(Terms, Maturity):
     """The claim files and what their rows mean. Column names match in any letter case and spacing."""
 
     file: Annotated[list[Text], BeforeValidator(_paths, json_schema_input_type=str | list[str])] = Field(
@@ -141,7 +68,12 @@ class ClaimSettings(Terms):
         "`snapshots`: the latest of each id counts. `transactions`: those of an id are summed.",
     )
     as_of: Text | None = Field(None, description="The column that dates each snapshot or transaction.")
-    valuation: YearOrDate | None = Field(None, description="Rows whose `as_of` is later are set aside.")
+    event: Text | None = Field(
+        None, description="Claims that share a value of this column, in any segment, are one event."
+    )
+    covariates: dict[Text, Literal["linear", "log", "category"]] = Field(
+        {}, max_length=50, description="Columns that scale the loss, each with the way in which it enters."
+    )
     keep: dict[Text, Texts] = Field({}, description="Use only rows with one of these values, by column.")
     drop: dict[Text, Texts] = Field({}, description="Set aside rows with one of these values, by column.")
     exclude: list[Exclusion] = Field([], description="Claims to leave out, by id, with the reason.")

@@ -7,7 +7,7 @@ from lossmodel.config.models import DEFAULT_MODELS, SIGNED_MODELS
 from lossmodel.config.origin import Problem
 from lossmodel.config.schema import Config, label_key
 from lossmodel.config.values import suggestion
-from lossmodel.families import FAMILIES
+from lossmodel.severity.families import FAMILIES
 
 
 def conflicts(config: Config) -> list[Problem]:
@@ -60,8 +60,11 @@ def _rows(claims: ClaimSettings) -> Iterator[tuple[str, str]]:
         yield "exclude", "needs claims.id, the column that identifies a claim"
     if claims.rows == "snapshots" and not claims.as_of:
         yield "rows", "needs claims.as_of, the column that dates each snapshot"
-    if claims.valuation and not claims.as_of:
-        yield "valuation", "needs claims.as_of, the column that dates each snapshot or transaction"
+    for key in ("valuation", "report_date", "settle_date"):
+        if getattr(claims, key) and not (claims.date or (key == "valuation" and claims.as_of)):
+            yield key, "needs claims.date, the column of loss dates or years"
+    if claims.settled_only and not claims.settle_date:
+        yield "settled_only", "needs claims.settle_date, the column of settlement dates"
 
 
 def _models(config: Config) -> Iterator[Problem]:

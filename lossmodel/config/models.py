@@ -9,7 +9,7 @@ from pydantic import Field, field_validator, model_validator
 
 from lossmodel.config.base import Positive, Section
 from lossmodel.config.statements import Domain, Statement
-from lossmodel.families import FAMILIES, Parameter
+from lossmodel.severity.families import FAMILIES, Parameter
 
 MAX_COMPONENTS = 20
 

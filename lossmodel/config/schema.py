@@ -13,13 +13,15 @@ from ruamel.yaml import YAML
 
 from lossmodel.config.base import Section
 from lossmodel.config.baselines import Baselines
-from lossmodel.config.claims import ClaimSettings, Experience, Terms
+from lossmodel.config.claims import ClaimSettings
+from lossmodel.config.experience import Experience
 from lossmodel.config.exposure import ExposureSettings, Reported
 from lossmodel.config.measures import Measures
 from lossmodel.config.models import Model
 from lossmodel.config.origin import Origin
 from lossmodel.config.statements import Opinion
 from lossmodel.config.study import Study
+from lossmodel.config.terms import Terms
 from lossmodel.config.values import Text, suggestion
 
 

@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from lossmodel.config.base import Number, Positive, Probability, Section
 from lossmodel.config.models import MAX_COMPONENTS, domain_of, require_known
-from lossmodel.families import FAMILIES
+from lossmodel.severity.families import FAMILIES
 
 
 class TrueComponent(Section):

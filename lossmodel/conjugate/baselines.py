@@ -20,12 +20,12 @@ from lossmodel.conjugate.normal import NormalInverseGamma, NormalMean
 from lossmodel.conjugate.solution import Conjugate, Solution, solve, solve_table
 from lossmodel.conjugate.stated import WEAK
 from lossmodel.conjugate.update import NormalData, RateData, ShareData
-from lossmodel.families import FAMILIES
 from lossmodel.fitting.fit import Fit
 from lossmodel.priors.conflict import conflict_findings
-from lossmodel.quadrature import COLUMN_CHANCES, ROW_CHANCES, SCORES
+from lossmodel.quadrature import COLUMN_PROBABILITIES, ROW_PROBABILITIES, SCORES
 from lossmodel.results import ExactPosterior, FitResult
-from lossmodel.severity import Severity
+from lossmodel.severity.families import FAMILIES
+from lossmodel.severity.mixture import Mixture
 
 
 class NotExact(ValueError):
@@ -37,7 +37,7 @@ class _Outcome:
     solution: Solution
     log_likelihood: float
     parameters: dict[str, tuple[Floats, float]]  # each at the quadrature points, and at the plug-in point
-    severities: tuple[Severity, Severity] | None = None
+    severities: tuple[Mixture, Mixture] | None = None
     p_infinite: float = 0.0
 
 
@@ -74,30 +74,30 @@ def fit_baseline(name: str, baseline: Baseline, claims: Claims, nil_claims: int 
         findings=conflict_findings(f"the {name} baseline", solution.conflict) if baseline.priors else [],
         seconds=perf_counter() - started,
     )
-    arrays: dict[str, Any] = {"p_infinite": outcome.p_infinite, "chances": solution.chances}
+    arrays: dict[str, Any] = {"p_infinite": outcome.p_infinite, "probabilities": solution.probabilities}
     for parameter, (values, best) in outcome.parameters.items():
         arrays |= {f"parameters.{parameter}": values, f"plug_in.{parameter}": best}
     return Fit(facts, severity, plug_in, arrays)
 
 
 def _severities(
-    family: str, floor: float, chances: Floats, *parameters: tuple[Any, Any]
-) -> tuple[Severity, Severity]:
+    family: str, floor: float, probabilities: Floats, *parameters: tuple[Any, Any]
+) -> tuple[Mixture, Mixture]:
     """The posterior and the plug-in severity, from each parameter's values and plug-in value."""
 
-    def severity(which: int, weights: Floats | None) -> Severity:
+    def severity(which: int, weights: Floats | None) -> Mixture:
         columns = np.column_stack(
             np.broadcast_arrays(*(np.atleast_1d(pair[which]) for pair in parameters), 1.0)
         )
-        return Severity(
+        return Mixture(
             (FAMILIES[family],),
             columns[:, None, :].copy(),
             np.ones((len(columns), 1)),
             floor,
-            chances=weights,
+            probabilities=weights,
         )
 
-    return severity(0, chances), severity(1, None)
+    return severity(0, probabilities), severity(1, None)
 
 
 def _solved(
@@ -155,11 +155,11 @@ def _rate(name: str, baseline: Baseline, claims: Claims) -> _Outcome:
     rates = solution.values, solution.mean
     if name == "pareto":
         severities = _severities(
-            "pareto", claims.floor, solution.chances, (claims.floor, claims.floor), rates
+            "pareto", claims.floor, solution.probabilities, (claims.floor, claims.floor), rates
         )
     else:
         means = shape / solution.values, shape / solution.mean
-        severities = _severities("gamma", claims.floor, solution.chances, means, (shape, shape))
+        severities = _severities("gamma", claims.floor, solution.probabilities, means, (shape, shape))
     best = float(data.log_likelihood(np.array(data.best if data.exposure else solution.mean)))
     return _Outcome(
         solution, best, {parameter: rates}, severities, solution.below_one if name == "pareto" else 0.0
@@ -178,7 +178,7 @@ def _normal(name: str, baseline: Baseline, claims: Claims) -> _Outcome:
     target = (baseline.precision * (1.0 if on_logs else abs(data.mean) or 1.0)) ** 2
     if known is not None:
         if table := _table(statement):
-            prior = Discrete(np.log(table.values) if on_logs else table.values, table.chances)
+            prior = Discrete(np.log(table.values) if on_logs else table.values, table.probabilities)
             solution = solve_table(prior, lambda mean: data.log_likelihood(mean, known**2))
         else:
             weak = NormalMean(data.mean, known**2 / WEAK, known**2)
@@ -190,7 +190,7 @@ def _normal(name: str, baseline: Baseline, claims: Claims) -> _Outcome:
                 lambda prior: prior.claims_needed(target),
             )
         centres = shown(solution.values), float(shown(solution.mean))
-        severities = _severities(name, floor, solution.chances, centres, (known, known))
+        severities = _severities(name, floor, solution.probabilities, centres, (known, known))
         return _Outcome(
             solution, float(data.log_likelihood(data.mean, known**2)), {centre: centres}, severities
         )
@@ -207,10 +207,10 @@ def _normal(name: str, baseline: Baseline, claims: Claims) -> _Outcome:
         credibility=joint.credibility(data),
         claims_needed=max(math.ceil(variance / target - joint.weight), 0),
     )
-    (means, sds), chances = posterior.grid(), np.outer(ROW_CHANCES, COLUMN_CHANCES).ravel()
+    (means, sds), probabilities = posterior.grid(), np.outer(ROW_PROBABILITIES, COLUMN_PROBABILITIES).ravel()
     conflict = NormalMean(joint.mean, 1 / (joint.precision.mean * joint.weight), variance).conflict(data)
     solution = Solution(
-        means, chances, posterior.mean, 0.0, joint.log_marginal_likelihood(data), conflict, description
+        means, probabilities, posterior.mean, 0.0, joint.log_marginal_likelihood(data), conflict, description
     )
     best_centre, best_sd = float(shown(posterior.mean)), posterior.precision.mean**-0.5
     with np.errstate(over="ignore"):
@@ -219,7 +219,7 @@ def _normal(name: str, baseline: Baseline, claims: Claims) -> _Outcome:
             spread: (posterior.sd_at_scores(SCORES), best_sd),
         }
         centres = np.exp(np.clip(means, -600, 600)) if on_logs else means, best_centre
-    severities = _severities(name, floor, chances, centres, (sds, best_sd))
+    severities = _severities(name, floor, probabilities, centres, (sds, best_sd))
     return _Outcome(solution, float(data.log_likelihood(data.mean, variance)), parameters, severities)
 
 

@@ -17,7 +17,7 @@ type LogLikelihood = Callable[[Floats], Floats]
 @dataclass(frozen=True)
 class Discrete:
     values: Floats
-    chances: Floats
+    probabilities: Floats
 
     @classmethod
     def of(cls, values: ArrayLike, weights: ArrayLike) -> Self:
@@ -26,11 +26,11 @@ class Discrete:
 
     @property
     def mean(self) -> float:
-        return float(self.chances @ self.values)
+        return float(self.probabilities @ self.values)
 
     def _joint(self, log_likelihood: LogLikelihood) -> Floats:
         with np.errstate(divide="ignore"):
-            return np.log(self.chances) + log_likelihood(self.values)
+            return np.log(self.probabilities) + log_likelihood(self.values)
 
     def log_marginal_likelihood(self, log_likelihood: LogLikelihood) -> float:
         return float(logsumexp(self._joint(log_likelihood)))

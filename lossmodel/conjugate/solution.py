@@ -13,7 +13,7 @@ from lossmodel.conjugate.discrete import Discrete
 from lossmodel.conjugate.gamma import Gamma
 from lossmodel.conjugate.normal import NormalMean
 from lossmodel.priors.distributions import Prior
-from lossmodel.quadrature import CHANCES, SCORES
+from lossmodel.quadrature import PROBABILITIES, SCORES
 from lossmodel.results import ExactPosterior
 
 type Conjugate = Gamma | Beta | NormalMean
@@ -22,9 +22,9 @@ type Conjugate = Gamma | Beta | NormalMean
 @dataclass(frozen=True)
 class Solution:
     values: Floats  # the unknown at the quadrature points, or at the table's values
-    chances: Floats
+    probabilities: Floats
     mean: float
-    below_one: float  # the chance that the unknown is at most 1, where a Pareto has no mean
+    below_one: float  # the probability that the unknown is at most 1, where a Pareto has no mean
     log_marginal_likelihood: float
     conflict: float  # in sd, between what the prior predicts of the data and the data
     description: ExactPosterior
@@ -60,25 +60,27 @@ def solve(
     )
     total, conflict = float(logsumexp(evidence)), 0.0
     if np.isfinite(total):
-        conflict = Prior(tuple(prior.part for prior in priors), tuple(weights)).conflict(values, CHANCES)
+        conflict = Prior(tuple(prior.part for prior in priors), tuple(weights)).conflict(
+            values, PROBABILITIES
+        )
     mean = float(shares @ [posterior.mean for posterior in posteriors])
     below_one = float(shares @ [posterior.part.ask("cdf", 1.0) for posterior in posteriors])
-    return Solution(values, CHANCES, mean, below_one, total, conflict, description)
+    return Solution(values, PROBABILITIES, mean, below_one, total, conflict, description)
 
 
 def solve_table(prior: Discrete, log_likelihood: Callable[[Floats], Floats]) -> Solution:
     posterior = prior.updated(log_likelihood)
     description = ExactPosterior(
         distribution="table",
-        prior={"values": prior.values.tolist(), "chances": prior.chances.tolist()},
-        posterior={"values": prior.values.tolist(), "chances": posterior.chances.tolist()},
+        prior={"values": prior.values.tolist(), "probabilities": prior.probabilities.tolist()},
+        posterior={"values": prior.values.tolist(), "probabilities": posterior.probabilities.tolist()},
     )
-    possible = posterior.chances > 0
-    below_one = float(posterior.chances @ (posterior.values <= 1))
+    possible = posterior.probabilities > 0
+    below_one = float(posterior.probabilities @ (posterior.values <= 1))
     evidence = prior.log_marginal_likelihood(log_likelihood)
     return Solution(
         posterior.values[possible],
-        posterior.chances[possible],
+        posterior.probabilities[possible],
         posterior.mean,
         below_one,
         evidence,

@@ -10,41 +10,41 @@ from lossmodel.findings import Finding
 from lossmodel.fitting import convergence
 from lossmodel.fitting.checked import checked_fit, compile_kernels
 from lossmodel.fitting.compression import Compression
-from lossmodel.fitting.evidence import Evidence
+from lossmodel.fitting.data import FitData
 from lossmodel.fitting.fit import Fit
-from lossmodel.fitting.joint_prior import JointPrior, Unmet
 from lossmodel.fitting.pymc_model import LogPrior, build_model
 from lossmodel.fitting.sampler import Sample, Sampler
-from lossmodel.fitting.space import Space
+from lossmodel.fitting.space import ParameterSpace
 from lossmodel.fitting.tail_check import check_tail
+from lossmodel.priors.joint import JointPrior, Unmet
 from lossmodel.priors.observables import Tilt, observables_of
 from lossmodel.results import FitResult
-from lossmodel.severity import Severity
+from lossmodel.severity.mixture import Mixture
 
 
 def fit_bayes(
-    evidence: Evidence, name: str, model: Model, opinions: Sequence[Opinion], rng: np.random.Generator
+    data: FitData, name: str, model: Model, opinions: Sequence[Opinion], rng: np.random.Generator
 ) -> Fit:
     compile_kernels()
-    space, tilt = Space(model, evidence.tally), Tilt()
-    if observables_of(model, opinions, evidence.tally.signed):
+    space, tilt = ParameterSpace(model, data.summary), Tilt()
+    if observables_of(model, opinions, data.summary.signed):
         try:
             tilt = JointPrior.of(space, opinions, rng).tilt
         except Unmet as reason:
             return Fit.failed(name, "bayes", f"{reason}.")
-    log_prior = LogPrior(build_model(space, Compression(evidence.tally, evidence.tally.fine), tilt))
+    log_prior = LogPrior(build_model(space, Compression(data.summary, data.summary.fine), tilt))
 
-    def attempt(compression: Compression) -> tuple[Sample, Severity] | None:
+    def attempt(compression: Compression) -> tuple[Sample, Mixture] | None:
         if (sample := Sampler(space, compression, log_prior, tilt, rng).run()) is None:
             return None
-        visited = space.severity(np.vstack([sample.positions[sample.log_likelihood.argmax()], sample.peak]))
+        visited = space.severity(np.vstack([sample.positions[sample.log_likelihood.argmax()], sample.mode]))
         return sample, visited.take(compression.penalised(visited).argmax(keepdims=True))
 
     if (found := checked_fit(space, attempt)) is None:
         return Fit.failed(name, "bayes", "no start gave every claim a density above zero.")
     sample, facts = found
     severity, precision = space.severity(sample.positions), sample.precision
-    score, pointwise = evidence.sheet.leave_one_out(severity, float(sample.log_likelihood.mean()))
+    score, pointwise = data.loo_sample.leave_one_out(severity, float(sample.log_likelihood.mean()))
     if not precision.passes:
         facts["findings"].append(
             Finding(
@@ -64,7 +64,7 @@ def fit_bayes(
         ess=precision.ess,
         score=score,
         unidentified=space.unidentified(sample.positions),
-        tail_tests=check_tail(evidence.top_layers, severity),
+        tail_tests=check_tail(data.top_layers, severity),
         **facts,
     )
     arrays = {
@@ -72,4 +72,4 @@ def fit_bayes(
         "log_posterior": sample.log_posterior,
         "log_likelihood": sample.log_likelihood,
     }
-    return Fit(result, severity, space.severity(sample.peak), arrays)
+    return Fit(result, severity, space.severity(sample.mode), arrays)

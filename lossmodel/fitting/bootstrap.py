@@ -9,45 +9,53 @@ import numpy as np
 
 from lossmodel.arrays import Flags, Floats
 from lossmodel.fitting.compression import Compression
-from lossmodel.fitting.gauss import Counted
-from lossmodel.fitting.scoring import Scoresheet
-from lossmodel.fitting.space import Space
-from lossmodel.kernels.em import run_em
-from lossmodel.kernels.likelihood import Nodes, Work
-from lossmodel.kernels.polish import Pull, polish
+from lossmodel.fitting.gauss import WeightedPoints
+from lossmodel.fitting.kernels.em import run_em
+from lossmodel.fitting.kernels.likelihood import Nodes, Work
+from lossmodel.fitting.kernels.polish import Pull, polish
+from lossmodel.fitting.scoring import LooSample
+from lossmodel.fitting.space import ParameterSpace
 
 REPLICATES = 200
 
 
-def _reweighted(part: Counted, sheet: Scoresheet, drawn: Floats, members: Flags, values: Floats) -> Floats:
+def _reweighted(
+    part: WeightedPoints, loo_sample: LooSample, drawn: Floats, members: Flags, values: Floats
+) -> Floats:
     """(replicates, nodes): the part's counts, each node taking the weights of the ranks that it holds."""
     if not members.any():
         return np.tile(part.counts, (len(drawn), 1))
     order = np.flatnonzero(members)[np.argsort(values[members], kind="stable")]
-    ranks = np.cumsum(np.append(0, sheet.weight[order])) * part.counts.sum() / sheet.weight[order].sum()
+    ranks = (
+        np.cumsum(np.append(0, loo_sample.weight[order])) * part.counts.sum() / loo_sample.weight[order].sum()
+    )
     totals = np.cumsum(
-        np.insert(drawn[:, order] / sheet.weight[order] * np.diff(ranks), 0, 0, axis=1), axis=1
+        np.insert(drawn[:, order] / loo_sample.weight[order] * np.diff(ranks), 0, 0, axis=1), axis=1
     )
     return np.diff([np.interp(np.cumsum(np.append(0, part.counts)), ranks, total) for total in totals])
 
 
 def bootstrap(
-    space: Space, compression: Compression, sheet: Scoresheet, best: Floats, rng: np.random.Generator
+    space: ParameterSpace,
+    compression: Compression,
+    loo_sample: LooSample,
+    best: Floats,
+    rng: np.random.Generator,
 ) -> tuple[Floats, float]:
     """The refitted positions, and the optimism: how far the log-likelihood flatters the fit out of sample."""
-    nodes, sums, tally = compression.nodes, compression.sums, space.tally
-    drawn = rng.gamma(sheet.weight, size=(REPLICATES, len(sheet.weight)))
-    on_mass = np.isin(sheet.loss, tally.masses.values) & ~sheet.censored
-    truncated = sheet.entry >= tally.sums.truncated.values.min(initial=np.inf)
+    nodes, sums, summary = compression.nodes, compression.sums, space.summary
+    drawn = rng.gamma(loo_sample.weight, size=(REPLICATES, len(loo_sample.weight)))
+    on_mass = np.isin(loo_sample.loss, summary.masses.values) & ~loo_sample.censored
+    truncated = loo_sample.entry >= summary.sums.truncated.values.min(initial=np.inf)
     counts = np.hstack(
         [
-            _reweighted(sums.exact, sheet, drawn, ~on_mass & ~sheet.censored, sheet.loss),
-            _reweighted(sums.censored, sheet, drawn, sheet.censored, sheet.loss),
-            -_reweighted(sums.truncated, sheet, drawn, truncated, sheet.entry),
+            _reweighted(sums.exact, loo_sample, drawn, ~on_mass & ~loo_sample.censored, loo_sample.loss),
+            _reweighted(sums.censored, loo_sample, drawn, loo_sample.censored, loo_sample.loss),
+            -_reweighted(sums.truncated, loo_sample, drawn, truncated, loo_sample.entry),
         ]
     )
-    mass_counts = _reweighted(tally.masses, sheet, drawn, on_mass, sheet.loss)
-    work, flat = Work.of(len(space.families), nodes), np.zeros(len(space.unknowns))
+    mass_counts = _reweighted(summary.masses, loo_sample, drawn, on_mass, loo_sample.loss)
+    work, flat = Work.of(len(space.families), nodes), np.zeros(len(space.free))
 
     def height(position: Floats, on: Nodes) -> float:
         return run_em(position, space.layout, on, work, 0, 0.0)

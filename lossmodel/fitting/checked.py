@@ -12,39 +12,39 @@ from lossmodel.config.models import Model
 from lossmodel.findings import Finding
 from lossmodel.fitting.compression import TOLERANCE, Compression, exact_log_likelihood
 from lossmodel.fitting.search import Search
-from lossmodel.fitting.space import Space
-from lossmodel.fitting.tally import Tally
-from lossmodel.severity import Severity
+from lossmodel.fitting.space import ParameterSpace
+from lossmodel.fitting.summary import ClaimSummary
+from lossmodel.severity.mixture import Mixture
 
-type Attempt[T] = Callable[[Compression], tuple[T, Severity] | None]
+type Attempt[T] = Callable[[Compression], tuple[T, Mixture] | None]
 
 
 @cache
 def compile_kernels() -> None:
     """Compile every kernel, or load it from the cache, by using it on a few claims."""
-    tally = Tally.of(Claims.of(np.arange(1.0, 9.0)))
-    space, compression = Space(Model.of("gamma"), tally), Compression(tally, tally.fine)
+    summary = ClaimSummary.of(Claims.of(np.arange(1.0, 9.0)))
+    space, compression = ParameterSpace(Model.of("gamma"), summary), Compression(summary, summary.fine)
     severity = space.severity(Search(space, compression).climb(np.zeros(2)).position)
     compression.log_likelihood(severity)
     severity.log_density([1.0])
     severity.tvar(0.5)
 
 
-def checked_fit[T](space: Space, attempt: Attempt[T]) -> tuple[T, dict] | None:
+def checked_fit[T](space: ParameterSpace, attempt: Attempt[T]) -> tuple[T, dict] | None:
     """Run `attempt`, which returns its outcome and its best draw, and check that draw against every claim.
 
     If the fine compression itself proves wrong there, the fit is made again against the claims themselves.
     Returns the outcome with the facts of a `FitResult` that follow from the check.
     """
-    started, tally = perf_counter(), space.tally
-    for reference in (tally.fine, tally.sums):
-        compression = Compression(tally, reference)
+    started, summary = perf_counter(), space.summary
+    for reference in (summary.fine, summary.sums):
+        compression = Compression(summary, reference)
         if (found := attempt(compression)) is None:
             return None
         outcome, best = found
         (compressed, penalty), exact = (
             compression.log_likelihood(best)[0],
-            exact_log_likelihood(tally, best)[0],
+            exact_log_likelihood(summary, best)[0],
         )
         if abs(compressed - exact) <= 2 * TOLERANCE:
             break
@@ -66,6 +66,6 @@ def checked_fit[T](space: Space, attempt: Attempt[T]) -> tuple[T, dict] | None:
         "compression": results.Compression(
             nodes=len(compression.nodes.claims), error=float(compressed - exact)
         ),
-        "seconds": tally.seconds + perf_counter() - started,
+        "seconds": summary.seconds + perf_counter() - started,
         "findings": findings,
     }

@@ -5,11 +5,11 @@ from functools import cached_property
 import numpy as np
 
 from lossmodel.arrays import Floats
-from lossmodel.fitting.gauss import Counted
-from lossmodel.fitting.tally import Sums, Tally
-from lossmodel.kernels.likelihood import Nodes, Work, log_likelihood_each
-from lossmodel.kernels.mixture import Points
-from lossmodel.severity import Severity
+from lossmodel.fitting.gauss import WeightedPoints
+from lossmodel.fitting.kernels.likelihood import Nodes, Work, log_likelihood_each
+from lossmodel.fitting.summary import ClaimSummary, Sums
+from lossmodel.severity.kernels.mixture import Points
+from lossmodel.severity.mixture import Mixture
 
 FIRST_BINS = (24, 6, 6)  # for exact, censored and truncated claims; survival is smoother than density
 TOLERANCE = 0.05  # log-likelihood units, summed over the bins without regard to sign
@@ -20,8 +20,8 @@ CHUNK = 1 << 15  # claims evaluated at once, which keeps scratch space in the pr
 class Compression:
     """Gauss rules over `reference`. Refining changes `nodes`, so earlier likelihood values go stale."""
 
-    def __init__(self, tally: Tally, reference: Sums) -> None:
-        self.tally, self.reference = tally, reference
+    def __init__(self, summary: ClaimSummary, reference: Sums) -> None:
+        self.summary, self.reference = summary, reference
         self._record = -np.inf  # the highest likelihood that the reference has confirmed
         self.coarsen()
 
@@ -29,20 +29,20 @@ class Compression:
         """Back to the first bins."""
         self._edges = [part.edges(bins) for part, bins in zip(self.reference, FIRST_BINS, strict=True)]
         for cuts in (1, 2):  # the survival jumps at a point mass
-            self._edges[cuts] = np.union1d(self._edges[cuts], self.tally.masses.values)
+            self._edges[cuts] = np.union1d(self._edges[cuts], self.summary.masses.values)
         self._compress()
 
     def _compress(self) -> None:
         self.sums = Sums(
             *(part.compressed(edges) for part, edges in zip(self.reference, self._edges, strict=True))
         )
-        self.nodes = self.tally.nodes(self.sums)
+        self.nodes = self.summary.nodes(self.sums)
 
-    def log_likelihood(self, severity: Severity) -> Floats:
+    def log_likelihood(self, severity: Mixture) -> Floats:
         """(draws, 2): the log-likelihood and the collapse penalty."""
         return _evaluate(severity, self.nodes)
 
-    def guarded(self, severity: Severity) -> Floats:
+    def guarded(self, severity: Mixture) -> Floats:
         """The same, but from the reference for any draw that would beat every draw so far.
 
         A sharp edge placed just short of a node gains likelihood that the claims do not give. A sampler would
@@ -56,13 +56,13 @@ class Compression:
 
     @cached_property
     def _reference_nodes(self) -> Nodes:
-        return self.tally.nodes(self.reference)
+        return self.summary.nodes(self.reference)
 
-    def penalised(self, severity: Severity) -> Floats:
+    def penalised(self, severity: Mixture) -> Floats:
         both = self.log_likelihood(severity)
         return both[:, 0] - both[:, 1]
 
-    def _errors(self, probes: Severity, which: int) -> Floats:
+    def _errors(self, probes: Mixture, which: int) -> Floats:
         """(probes, bins): compressed less reference, in one of the three sums."""
         edges = self._edges[which]
         errors = np.zeros((len(probes), len(edges) + 1))
@@ -73,7 +73,7 @@ class Compression:
                 errors[:, bins] += sign * np.add.reduceat(probes.terms(points) * piece.counts, first, axis=1)
         return np.nan_to_num(np.abs(errors), nan=np.inf)
 
-    def refine(self, probes: Severity, slack: float = 1.0) -> bool:
+    def refine(self, probes: Mixture, slack: float = 1.0) -> bool:
         """Split bins until the likelihood is right at every probe. True if any were split.
 
         Splitting starts only past `slack` times the tolerance, so that sampling is not redone for a trifle.
@@ -98,23 +98,24 @@ class Compression:
             refined = True
 
 
-def _evaluate(severity: Severity, nodes: Nodes) -> Floats:
+def _evaluate(severity: Mixture, nodes: Nodes) -> Floats:
     work = Work.of(len(severity.families), nodes)
     return log_likelihood_each(severity.codes, severity.parameters, severity.weights, nodes, work)
 
 
-def _chunks(part: Counted) -> list[Counted]:
+def _chunks(part: WeightedPoints) -> list[WeightedPoints]:
     return [
-        Counted(part.values[i : i + CHUNK], part.counts[i : i + CHUNK]) for i in range(0, len(part), CHUNK)
+        WeightedPoints(part.values[i : i + CHUNK], part.counts[i : i + CHUNK])
+        for i in range(0, len(part), CHUNK)
     ]
 
 
-def exact_log_likelihood(tally: Tally, severity: Severity) -> Floats:
+def exact_log_likelihood(summary: ClaimSummary, severity: Mixture) -> Floats:
     """The log-likelihood of every claim, for each draw."""
-    none = Counted(np.empty(0), np.empty(0))
+    none = WeightedPoints(np.empty(0), np.empty(0))
     total = np.zeros(len(severity))
-    for name, part in tally.sums._asdict().items():
+    for name, part in summary.sums._asdict().items():
         for piece in _chunks(part):
-            nodes = tally.nodes(Sums(none, none, none)._replace(**{name: piece}))
+            nodes = summary.nodes(Sums(none, none, none)._replace(**{name: piece}))
             total += severity.terms(nodes.points) @ nodes.claims
-    return total + np.log(severity.mass_weights) @ tally.masses.counts
+    return total + np.log(severity.mass_weights) @ summary.masses.counts

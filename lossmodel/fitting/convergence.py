@@ -8,8 +8,8 @@ from scipy import special
 
 from lossmodel.arrays import Floats
 from lossmodel.fitting.search import RUNS
-from lossmodel.fitting.tally import Tally
-from lossmodel.severity import Severity
+from lossmodel.fitting.summary import ClaimSummary
+from lossmodel.severity.mixture import Mixture
 
 CHAINS = 256  # in all runs together
 KEPT = 16  # draws of each chain
@@ -20,7 +20,7 @@ PASSING_ESS = LEAST_ESS + CHAINS
 
 
 @dataclass(frozen=True)
-class Precision:
+class Convergence:
     r_hat: float
     ess: float
     mc_error: float  # the standard error of the median
@@ -47,10 +47,10 @@ def _ranks(draws: Floats) -> Floats:
     return ((np.cumsum(counts) - counts / 2) / len(draws))[place]
 
 
-def precision(draws: Floats) -> Precision:
+def precision(draws: Floats) -> Convergence:
     """Based on ranks, so infinite draws count like any others."""
     if not np.ptp(rank := _ranks(draws)):
-        return Precision(1.0, float(len(draws)), 0.0)
+        return Convergence(1.0, float(len(draws)), 0.0)
     scores, folded = special.ndtri(rank), np.abs(rank - 0.5)
     # Each run in time order, so that the split R-hat also sees a drift that all runs share.
     r_hat = max(
@@ -65,14 +65,14 @@ def precision(draws: Floats) -> Precision:
     error = 0.5 / np.sqrt(_effective_size((rank <= 0.5).astype(float)))
     # The slope of the quantile function is taken over two standard errors on each side.
     low, high = np.quantile(draws, np.clip([0.5 - 2 * error, 0.5 + 2 * error], 0, 1), method="inverted_cdf")
-    return Precision(
+    return Convergence(
         r_hat, _effective_size(scores), float(high - low) / 4 if np.isfinite([low, high]).all() else np.inf
     )
 
 
-def worst(figures: list[Floats]) -> Precision:
+def worst(figures: list[Floats]) -> Convergence:
     each = [precision(draws) for draws in figures]
-    return Precision(max(one.r_hat for one in each), min(one.ess for one in each), np.nan)
+    return Convergence(max(one.r_hat for one in each), min(one.ess for one in each), np.nan)
 
 
 def drift(earlier: list[Floats], later: list[Floats]) -> float:
@@ -85,10 +85,14 @@ def drift(earlier: list[Floats], later: list[Floats]) -> float:
     return float(max(moves))
 
 
-def tail_probabilities(severity: Severity, tally: Tally) -> list[Floats]:
+def tail_probabilities(severity: Mixture, summary: ClaimSummary) -> list[Floats]:
     """The cheap half of the fixed figures by which convergence is judged."""
-    return list(severity.log_survival(tally.quantile(np.array([0.1, 0.5, 0.9, 0.99, 1.0]))).T)
+    return list(severity.log_survival(summary.quantile(np.array([0.1, 0.5, 0.9, 0.99, 1.0]))).T)
 
 
-def money_figures(severity: Severity, tally: Tally) -> list[Floats]:
-    return [severity.var(0.9), severity.var(0.995), *map(severity.limited_mean, tally.ladder[[900, -1]])]
+def money_figures(severity: Mixture, summary: ClaimSummary) -> list[Floats]:
+    return [
+        severity.var(0.9),
+        severity.var(0.995),
+        *map(severity.limited_mean, summary.quantile_grid[[900, -1]]),
+    ]

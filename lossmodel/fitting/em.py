@@ -6,39 +6,39 @@ from lossmodel.config.models import Model
 from lossmodel.fitting.bootstrap import bootstrap
 from lossmodel.fitting.checked import checked_fit, compile_kernels
 from lossmodel.fitting.compression import Compression
-from lossmodel.fitting.evidence import Evidence
+from lossmodel.fitting.data import FitData
 from lossmodel.fitting.fit import Fit
-from lossmodel.fitting.search import Peak, Search, highest
-from lossmodel.fitting.space import Space
+from lossmodel.fitting.search import Mode, Search, highest
+from lossmodel.fitting.space import ParameterSpace
 from lossmodel.results import FitResult
-from lossmodel.severity import Severity
+from lossmodel.severity.mixture import Mixture
 
 TOLERANCE = 1e-9
 
 
-def fit_em(evidence: Evidence, name: str, model: Model, rng: np.random.Generator) -> Fit:
+def fit_em(data: FitData, name: str, model: Model, rng: np.random.Generator) -> Fit:
     compile_kernels()
-    space = Space(model, evidence.tally)
+    space = ParameterSpace(model, data.summary)
 
-    def attempt(compression: Compression) -> tuple[tuple[Peak, Compression], Severity] | None:
+    def attempt(compression: Compression) -> tuple[tuple[Mode, Compression], Mixture] | None:
         search = Search(space, compression)
-        rough = highest([peak for run in search.explore(rng) for peak in run], within=2, most=3)
+        rough = highest([mode for run in search.explore(rng) for mode in run], within=2, most=3)
         search.narrow_to(rough)
-        [peaks] = search.checked([[search.climb(peak.position, 0, TOLERANCE) for peak in rough]], TOLERANCE)
-        return ((peaks[0], compression), space.severity(peaks[0].position)) if peaks else None
+        [modes] = search.checked([[search.climb(mode.position, 0, TOLERANCE) for mode in rough]], TOLERANCE)
+        return ((modes[0], compression), space.severity(modes[0].position)) if modes else None
 
     if (found := checked_fit(space, attempt)) is None:
         return Fit.failed(name, "em", "no start gave every claim a density above zero.")
-    (peak, compression), facts = found
-    best = space.matched_to_priors(peak.position)
-    refits, optimism = bootstrap(space, compression, evidence.sheet, best, rng)
+    (mode, compression), facts = found
+    best = space.matched_to_priors(mode.position)
+    refits, optimism = bootstrap(space, compression, data.loo_sample, best, rng)
     deviance = -2 * facts["log_likelihood"]
     result = FitResult(
         model=name,
         method="em",
-        converged=peak.settled,
+        converged=mode.settled,
         aic=deviance + 2 * space.size,
-        bic=deviance + np.log(evidence.claims) * space.size,
+        bic=deviance + np.log(data.claims) * space.size,
         held_out_score=facts["log_likelihood"] - optimism,
         **facts,
     )

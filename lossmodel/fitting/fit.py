@@ -6,14 +6,14 @@ from typing import Self
 from lossmodel.arrays import Floats
 from lossmodel.findings import Finding
 from lossmodel.results import FitResult, Method
-from lossmodel.severity import Severity
+from lossmodel.severity.mixture import Mixture
 
 
 @dataclass(frozen=True)
 class Fit:
     facts: FitResult  # all but the estimates, which depend on the measures asked for
-    severity: Severity | None = None  # the posterior, or EM's bootstrap; None if the fit failed
-    plug_in: Severity | None = None  # one draw: the best guess of the parameters
+    severity: Mixture | None = None  # the posterior, or EM's bootstrap; None if the fit failed
+    plug_in: Mixture | None = None  # one draw: the best guess of the parameters
     arrays: dict[str, Floats] = field(default_factory=dict)
 
     @classmethod
@@ -27,7 +27,7 @@ class Fit:
         return cls(FitResult(model=model, method=method, converged=False, findings=[finding]))
 
 
-def named_parameters(severity: Severity) -> dict[str, Floats]:
+def named_parameters(severity: Mixture) -> dict[str, Floats]:
     """Each draw's parameters and weights, by their names in the results."""
     named = {}
     for k, family in enumerate(severity.families):

@@ -13,7 +13,7 @@ BATCH = 1 << 16  # points compressed at once, in whole bins, which keeps the wor
 
 
 @dataclass(frozen=True)
-class Counted:
+class WeightedPoints:
     """Rising values, each with a count of claims."""
 
     values: Floats
@@ -53,7 +53,7 @@ class Counted:
         low, high = self.values[bounds[bins]], self.values[bounds[bins + 1] - 1]
         return np.sqrt(low) * np.sqrt(high) if self._on_logs else (low + high) / 2
 
-    def compressed(self, edges: Floats) -> "Counted":
+    def compressed(self, edges: Floats) -> "WeightedPoints":
         """Each bin replaced by the Gauss rule of its own points. A bin with few points keeps them."""
         bounds = np.unique(
             np.concatenate([[0], np.searchsorted(self.values, edges, side="right"), [len(self)]])
@@ -69,7 +69,7 @@ class Counted:
                 pieces.append(_gauss_rules(values[dense], counts[dense], sizes[sizes > ORDER], self._on_logs))
         values, counts = (np.concatenate(parts, axis=None) for parts in zip(*pieces, strict=True))
         order = np.argsort(values, kind="stable")
-        return Counted(values[order], counts[order])
+        return WeightedPoints(values[order], counts[order])
 
 
 def _gauss_rules(values: Floats, counts: Floats, sizes: Ints, on_logs: bool) -> tuple[Floats, Floats]:

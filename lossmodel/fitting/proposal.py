@@ -59,8 +59,8 @@ class Proposal:
         A stride of 1 is a fresh draw. Below 1 it is a Crank-Nicolson step within the position's own cluster.
         """
         count, fresh = len(positions), strides == 1
-        chances = np.where(fresh, self.weights[:, None], shares)
-        cluster = np.minimum((chances.cumsum(axis=0) < rng.random(count)).sum(axis=0), len(self) - 1)
+        probabilities = np.where(fresh, self.weights[:, None], shares)
+        cluster = np.minimum((probabilities.cumsum(axis=0) < rng.random(count)).sum(axis=0), len(self) - 1)
         # A Student-t is a normal with a random scale, which is drawn given the position.
         seen = np.where(fresh, 0, distances[cluster, np.arange(count)])
         scale = np.sqrt((self.df + seen) / rng.chisquare(np.where(fresh, self.df, self.df + self.size)))

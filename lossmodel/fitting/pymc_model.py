@@ -16,10 +16,10 @@ from pytensor.tensor.random.op import RandomVariable
 
 from lossmodel.arrays import Floats
 from lossmodel.fitting.compression import Compression
-from lossmodel.fitting.space import Space
+from lossmodel.fitting.space import ParameterSpace
 from lossmodel.priors.distributions import Prior
 from lossmodel.priors.observables import Tilt
-from lossmodel.severity import Severity
+from lossmodel.severity.mixture import Mixture
 
 # PyTensor builds graphs with global state, and a compiled function keeps its arguments in itself.
 _BUILDING = RLock()
@@ -28,7 +28,7 @@ _BUILDING = RLock()
 class KernelTerm(Op):
     """A function of a severity, as a function of its parameters (components, 3) and weights."""
 
-    def __init__(self, space: Space, term: Callable[[Severity], Floats]) -> None:
+    def __init__(self, space: ParameterSpace, term: Callable[[Mixture], Floats]) -> None:
         self.space, self.term = space, term
 
     def make_node(self, *inputs: Any) -> Apply:
@@ -36,8 +36,8 @@ class KernelTerm(Op):
 
     def perform(self, node: Apply, inputs: Any, outputs: Any) -> None:
         parameters, weights = (np.array([value], dtype=float) for value in inputs)
-        tally = self.space.tally
-        severity = Severity(self.space.families, parameters, weights, tally.floor, tally.masses.values)
+        summary = self.space.summary
+        severity = Mixture(self.space.families, parameters, weights, summary.floor, summary.masses.values)
         outputs[0][0] = np.array(self.term(severity)[0])
 
 
@@ -48,12 +48,12 @@ def _variable(name: str, prior: Prior) -> pt.TensorVariable:
     return pm.Mixture(name, np.divide(prior.weights, sum(prior.weights)), experts, default_transform=None)
 
 
-def build_model(space: Space, compression: Compression, tilt: Tilt) -> pm.Model:
+def build_model(space: ParameterSpace, compression: Compression, tilt: Tilt) -> pm.Model:
     with _BUILDING, pm.Model(model=None) as model:
         parameters = space.layout.origin.tolist()
-        for unknown in space.unknowns:
+        for unknown in space.free:
             parameters[unknown.component][unknown.place] = _variable(unknown.name, unknown.prior)
-        components, masses = len(space.families), len(space.tally.masses)
+        components, masses = len(space.families), len(space.summary.masses)
         if space.model.weights is None and components > 1:
             weights = pm.Dirichlet("weights", np.ones(components))
         else:

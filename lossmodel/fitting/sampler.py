@@ -1,6 +1,6 @@
-"""Adaptive population MCMC that weighs every peak that the search found.
+"""Adaptive population MCMC that weighs every mode that the search found.
 
-Each run's chains start at that run's own peaks. Sampling goes in rounds of growing length. Within a round
+Each run's chains start at that run's own modes. Sampling goes in rounds of growing length. Within a round
 the proposal is fixed, so every chain is an ordinary Metropolis-Hastings chain; between rounds the proposal
 is refitted to all draws. Only the last round's draws are kept.
 """
@@ -12,14 +12,14 @@ import numpy as np
 from lossmodel.arrays import Floats
 from lossmodel.fitting import convergence
 from lossmodel.fitting.compression import Compression
-from lossmodel.fitting.convergence import CHAINS, KEPT, Precision
+from lossmodel.fitting.convergence import CHAINS, KEPT, Convergence
+from lossmodel.fitting.kernels.polish import Pull
 from lossmodel.fitting.proposal import Proposal
 from lossmodel.fitting.pymc_model import LogPrior
-from lossmodel.fitting.search import RUNS, Peak, Search, highest
-from lossmodel.fitting.space import Space
-from lossmodel.kernels.polish import Pull
+from lossmodel.fitting.search import RUNS, Mode, Search, highest
+from lossmodel.fitting.space import ParameterSpace
 from lossmodel.priors.observables import Tilt
-from lossmodel.severity import Severity
+from lossmodel.severity.mixture import Mixture
 
 # Sweeps between kept draws, round by round. The end of this list is the bound on the work.
 THINNING = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96)
@@ -39,8 +39,8 @@ class Sample:
     positions: Floats  # (draws, size), ordered by run, then chain, then time
     log_posterior: Floats
     log_likelihood: Floats
-    precision: Precision
-    peak: Floats  # the position of the posterior's highest peak
+    precision: Convergence
+    mode: Floats  # the position of the posterior's highest mode
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def _unfilled(log_ratios: Floats, tries: float) -> float:
 class Sampler:
     def __init__(
         self,
-        space: Space,
+        space: ParameterSpace,
         compression: Compression,
         log_prior: LogPrior,
         tilt: Tilt,
@@ -88,24 +88,24 @@ class Sampler:
                 result[np.flatnonzero(allowed)[possible]] += self.tilt(severity.take(possible))
         return result
 
-    def _laplace(self, peaks: list[Peak]) -> Proposal:
-        """A cluster on each peak, shaped by its curvature. Flattened weights get each explored."""
+    def _laplace(self, modes: list[Mode]) -> Proposal:
+        """A cluster on each mode, shaped by its curvature. Flattened weights get each explored."""
         covariances, heights = [], []
-        for peak in peaks:
+        for mode in modes:
             steps = 1e-4 * np.eye(self.space.size)
             bend = np.array(
                 [
-                    self.search.gradient(peak.position - step) - self.search.gradient(peak.position + step)
+                    self.search.gradient(mode.position - step) - self.search.gradient(mode.position + step)
                     for step in steps
                 ]
             )
             curvatures, axes = np.linalg.eigh(np.nan_to_num(bend + bend.T) / 4e-4)
             variances = 1 / np.clip(np.abs(curvatures), 0.3, 1e13)
             covariances.append((axes * variances) @ axes.T)
-            heights.append(peak.value + 0.5 * np.log(variances).sum())
+            heights.append(mode.value + 0.5 * np.log(variances).sum())
         weights = np.exp((np.array(heights) - max(heights)) / 3) + 0.01
         return Proposal(
-            weights / weights.sum(), np.array([peak.position for peak in peaks]), np.array(covariances)
+            weights / weights.sum(), np.array([mode.position for mode in modes]), np.array(covariances)
         )
 
     def _round(self, proposal: Proposal, positions: Floats, fresh_share: float, thinning: int) -> Round:
@@ -143,43 +143,43 @@ class Sampler:
         return Round(draws, values, taken / max(len(tried), 1), _unfilled(tried, tries))
 
     def _judge(
-        self, severity: Severity, probabilities: list[Floats], thinning: int
-    ) -> tuple[Precision, bool]:
+        self, severity: Mixture, probabilities: list[Floats], thinning: int
+    ) -> tuple[Convergence, bool]:
         """The worst precision among the fixed figures, and whether it is enough to stop."""
         found = convergence.worst(probabilities)
         wanted = WANTED_ESS if thinning < HARD else HARD_ESS
         if thinning == THINNING[-1] or (found.passes and found.ess >= wanted):
-            money = convergence.worst(convergence.money_figures(severity, self.space.tally))
-            found = Precision(max(found.r_hat, money.r_hat), min(found.ess, money.ess), np.nan)
+            money = convergence.worst(convergence.money_figures(severity, self.space.summary))
+            found = Convergence(max(found.r_hat, money.r_hat), min(found.ess, money.ess), np.nan)
         return found, found.passes and found.ess >= wanted
 
     def run(self) -> Sample | None:
         """None if no start reached a finite posterior."""
         runs = self.search.explore(self.rng)
-        peaks = highest([peak for found in runs for peak in found], most=2 * RUNS + 4)
-        if not peaks:
+        modes = highest([mode for found in runs for mode in found], most=2 * RUNS + 4)
+        if not modes:
             return None
-        self.search.narrow_to(peaks)
-        self.compression.guarded(self.space.severity(peaks[0].position))  # sets the record to beat
-        laplace = self._laplace(peaks)
-        starts = [self._starts(found or peaks) for found in runs]
-        # Local moves alone at first, so that a peak's true shape is learnt before it is weighed.
-        last = self._round(laplace, np.vstack(starts), 0.0 if len(peaks) > 1 else 0.5, 1)
+        self.search.narrow_to(modes)
+        self.compression.guarded(self.space.severity(modes[0].position))  # sets the record to beat
+        laplace = self._laplace(modes)
+        starts = [self._starts(found or modes) for found in runs]
+        # Local moves alone at first, so that a mode's true shape is learnt before it is weighed.
+        last = self._round(laplace, np.vstack(starts), 0.0 if len(modes) > 1 else 0.5, 1)
         positions, earlier = last.draws.reshape(-1, self.space.size), list[Floats]()
-        fitted, clusters = laplace, len(peaks)
+        fitted, clusters = laplace, len(modes)
         for thinning in THINNING:
-            fitted = fitted.refitted(self.rng, positions, clusters, len(self.space.tally.masses))
+            fitted = fitted.refitted(self.rng, positions, clusters, len(self.space.summary.masses))
             proposal = fitted.blended(laplace, 0.04)
             fresh_share = float(np.clip(2 * last.acceptance, 0.5, 0.9))
             last = self._round(proposal, last.draws[:, -1], fresh_share, thinning)
             positions, values = last.draws.reshape(-1, self.space.size), last.log_posterior
             severity = self.space.severity(positions)
             refined = self.compression.refine(severity.thinned(PROBES), slack=2)
-            probabilities = convergence.tail_probabilities(severity, self.space.tally)
+            probabilities = convergence.tail_probabilities(severity, self.space.summary)
             precision, enough = self._judge(severity, probabilities, thinning)
             # Chains that stand still agree perfectly, and prove nothing.
             if not np.isfinite(values).all() or (np.ptp(values, axis=1) == 0).mean() > 0.25:
-                precision, enough = Precision(np.inf, 0.0, np.nan), False
+                precision, enough = Convergence(np.inf, 0.0, np.nan), False
             # All runs share the proposal, so they can agree while all still drift into a part that it misses.
             settled = last.unfilled < MOST_UNFILLED or (
                 thinning >= HARD and convergence.drift(earlier, probabilities) < MOST_DRIFT
@@ -188,10 +188,10 @@ class Sampler:
                 break
             fitted, clusters, earlier = proposal, min(MOST_CLUSTERS, len(fitted) + 4), probabilities
         log_likelihood = self.compression.guarded(severity)[:, 0]
-        return Sample(positions, values.ravel(), log_likelihood, precision, peaks[0].position)
+        return Sample(positions, values.ravel(), log_likelihood, precision, modes[0].position)
 
-    def _starts(self, peaks: list[Peak]) -> Floats:
-        chances = np.exp((np.array([peak.value for peak in peaks]) - peaks[0].value) / 3)
-        return np.array([peak.position for peak in peaks])[
-            self.rng.choice(len(peaks), CHAINS // RUNS, p=chances / chances.sum())
+    def _starts(self, modes: list[Mode]) -> Floats:
+        probabilities = np.exp((np.array([mode.value for mode in modes]) - modes[0].value) / 3)
+        return np.array([mode.position for mode in modes])[
+            self.rng.choice(len(modes), CHAINS // RUNS, p=probabilities / probabilities.sum())
         ]

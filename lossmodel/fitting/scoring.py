@@ -1,4 +1,4 @@
-"""Leave-one-out scores from a fixed sheet of single claims, so their cost does not grow with the book."""
+"""Leave-one-out scores from a fixed sample of single claims, so their cost does not grow with the book."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -9,9 +9,9 @@ from scipy.special import logsumexp
 
 from lossmodel.arrays import Flags, Floats
 from lossmodel.claims import Claims
-from lossmodel.fitting.tally import entry_points
-from lossmodel.kernels.mixture import Points
-from lossmodel.severity import Severity
+from lossmodel.fitting.summary import entry_points
+from lossmodel.severity.base import Severity
+from lossmodel.severity.kernels.mixture import Points
 
 STRATA = 600
 DRAWS = 2048
@@ -19,7 +19,7 @@ SMOOTHED_ABOVE = 0.1  # variance of a claim's log-likelihood; below it plain imp
 
 
 @dataclass(frozen=True)
-class Scoresheet:
+class LooSample:
     """The middle claim of each stratum by size. Strata narrow to single claims at both ends."""
 
     loss: Floats
@@ -69,9 +69,9 @@ class Scoresheet:
         return result
 
     def leave_one_out(self, severity: Severity, mean_log_likelihood: float) -> tuple[float, Floats]:
-        """PSIS-LOO summed over all claims, and for each claim on the sheet.
+        """PSIS-LOO summed over all claims, and for each claim in the sample.
 
-        The posterior mean of the log-likelihood is known for all claims, so the sheet has only to estimate
+        The posterior mean of the log-likelihood is known for all claims, so the sample has only to estimate
         the small gap between that and the leave-one-out score.
         """
         each = np.ascontiguousarray(self.log_likelihoods(severity.thinned(DRAWS)).T)

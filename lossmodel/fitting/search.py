@@ -1,4 +1,4 @@
-"""The search for a likelihood's or a posterior's peaks: EM from many starts, finished by BFGS."""
+"""The search for a likelihood's or a posterior's modes: EM from many starts, finished by BFGS."""
 
 from dataclasses import dataclass
 
@@ -6,60 +6,60 @@ import numpy as np
 
 from lossmodel.arrays import Floats
 from lossmodel.fitting.compression import Compression
-from lossmodel.fitting.space import Space
+from lossmodel.fitting.kernels.em import run_em
+from lossmodel.fitting.kernels.likelihood import Work
+from lossmodel.fitting.kernels.polish import Pull, polish
+from lossmodel.fitting.space import ParameterSpace
 from lossmodel.fitting.starts import fresh_starts, varied_starts
-from lossmodel.kernels.em import run_em
-from lossmodel.kernels.likelihood import Work
-from lossmodel.kernels.polish import Pull, polish
 
 EM_STEPS = 12
 POLISH_STEPS = 400
-WITHIN = 12.0  # log units below the best, beyond which a peak is of no account
+WITHIN = 12.0  # log units below the best, beyond which a mode is of no account
 MOST_PEAKS = 8
 RUNS = 4
 MOST_WAVES = 24
-AGREEMENT = 1.0  # log units between the runs' best peaks
+AGREEMENT = 1.0  # log units between the runs' best modes
 
 
 @dataclass(frozen=True)
-class Peak:
+class Mode:
     position: Floats
     value: float
     settled: bool  # the climb ended by itself
 
 
 class Search:
-    def __init__(self, space: Space, compression: Compression, pull: Pull | None = None) -> None:
+    def __init__(self, space: ParameterSpace, compression: Compression, pull: Pull | None = None) -> None:
         self.space, self.compression = space, compression
-        flat = np.zeros(len(space.unknowns))
+        flat = np.zeros(len(space.free))
         self.pull = pull or Pull(flat, flat, 0.0)
 
     def _work(self) -> Work:
         return Work.of(len(self.space.families), self.compression.nodes)
 
-    def climb(self, start: Floats, em_steps: int = EM_STEPS, tolerance: float = 1e-3) -> Peak:
+    def climb(self, start: Floats, em_steps: int = EM_STEPS, tolerance: float = 1e-3) -> Mode:
         position, layout, nodes, work = start.copy(), self.space.layout, self.compression.nodes, self._work()
         run_em(position, layout, nodes, work, em_steps, 0.1)
         value, _, settled = polish(position, layout, nodes, self.pull, work, POLISH_STEPS, tolerance)
-        return Peak(self.space.relabelled(position), value, settled)
+        return Mode(self.space.relabelled(position), value, settled)
 
     def gradient(self, position: Floats) -> Floats:
         return polish(
             position.copy(), self.space.layout, self.compression.nodes, self.pull, self._work(), 0, 0.0
         )[1]
 
-    def explore(self, rng: np.random.Generator) -> list[list[Peak]]:
-        """Each independent run's peaks, best first. The search goes on until the runs agree on the best.
+    def explore(self, rng: np.random.Generator) -> list[list[Mode]]:
+        """Each independent run's modes, best first. The search goes on until the runs agree on the best.
 
-        After the first wave of starts, most change one component of a peak that the run has found.
+        After the first wave of starts, most change one component of a mode that the run has found.
         """
         components = len(self.space.families)
         count = min(3 * components, 16)
-        runs: list[list[Peak]] = [[] for _ in range(RUNS)]
+        runs: list[list[Mode]] = [[] for _ in range(RUNS)]
         for wave in range(1, MOST_WAVES + 1):
             for run, found in enumerate(runs):
                 if found and components > 1 and wave % 4:
-                    starts = varied_starts(self.space, rng, [peak.position for peak in found], count)
+                    starts = varied_starts(self.space, rng, [mode.position for mode in found], count)
                 else:
                     starts = fresh_starts(self.space, rng, count)
                 runs[run] = found + [self.climb(start) for start in starts]
@@ -69,34 +69,34 @@ class Search:
                 break
         return runs
 
-    def narrow_to(self, peaks: list[Peak]) -> None:
-        """Drop the nodes that were added for other peaks, which would slow all that follows."""
+    def narrow_to(self, modes: list[Mode]) -> None:
+        """Drop the nodes that were added for other modes, which would slow all that follows."""
         self.compression.coarsen()
-        if peaks:
-            self.compression.refine(self.space.severity(np.array([peak.position for peak in peaks])))
+        if modes:
+            self.compression.refine(self.space.severity(np.array([mode.position for mode in modes])))
 
-    def checked(self, runs: list[list[Peak]], tolerance: float = 1e-3) -> list[list[Peak]]:
-        """The peaks that matter, climbed again for as long as the compression proves too coarse at them."""
+    def checked(self, runs: list[list[Mode]], tolerance: float = 1e-3) -> list[list[Mode]]:
+        """The modes that matter, climbed again for as long as the compression proves too coarse at them."""
         while True:
             best = [highest(found) for found in runs]
-            probes = [peak.position for peak in highest([peak for found in best for peak in found], np.inf)]
+            probes = [mode.position for mode in highest([mode for found in best for mode in found], np.inf)]
             if not probes or not self.compression.refine(self.space.severity(np.array(probes))):
                 return best
-            # A false peak may have hidden true ones, so those far below it get another chance too.
+            # A false mode may have hidden true ones, so those far below it get another probability too.
             runs = [
-                [self.climb(peak.position, 0, tolerance) for peak in highest(found, np.inf)] for found in runs
+                [self.climb(mode.position, 0, tolerance) for mode in highest(found, np.inf)] for found in runs
             ]
 
 
-def highest(peaks: list[Peak], within: float = WITHIN, most: int = MOST_PEAKS) -> list[Peak]:
-    """The best distinct peaks, in order."""
-    kept: list[Peak] = []
-    for peak in sorted((peak for peak in peaks if np.isfinite(peak.value)), key=lambda peak: -peak.value):
-        if kept and (peak.value < kept[0].value - within or len(kept) == most):
+def highest(modes: list[Mode], within: float = WITHIN, most: int = MOST_PEAKS) -> list[Mode]:
+    """The best distinct modes, in order."""
+    kept: list[Mode] = []
+    for mode in sorted((mode for mode in modes if np.isfinite(mode.value)), key=lambda mode: -mode.value):
+        if kept and (mode.value < kept[0].value - within or len(kept) == most):
             break
         if not any(
-            other.value - peak.value < 0.1 and np.abs(other.position - peak.position).max() < 0.2
+            other.value - mode.value < 0.1 and np.abs(other.position - mode.position).max() < 0.2
             for other in kept
         ):
-            kept.append(peak)
+            kept.append(mode)
     return kept

@@ -6,7 +6,7 @@ import numpy as np
 
 from lossmodel.findings import Finding
 from lossmodel.fitting.fit import Fit
-from lossmodel.fitting.scoring import Scoresheet
+from lossmodel.fitting.scoring import LooSample
 from lossmodel.priors.wording import amount
 from lossmodel.results import Comparison, FitResult
 
@@ -25,7 +25,7 @@ def eligible(candidates: list[FitResult]) -> list[FitResult]:
     return [fit for fit in converged if fit.fits_tail] or converged
 
 
-def compare(fits: list[Fit], sheet: Scoresheet) -> list[Fit]:
+def compare(fits: list[Fit], loo_sample: LooSample) -> list[Fit]:
     """The same fits, each scored one compared with the best eligible score."""
     contenders = eligible([fit.facts for fit in fits])
     if not contenders:
@@ -37,7 +37,7 @@ def compare(fits: list[Fit], sheet: Scoresheet) -> list[Fit]:
         if fit.facts.score is None or top.score is None or "pointwise" not in fit.arrays:
             return fit
         behind = top.score - fit.facts.score
-        error = sheet.paired_error(best.arrays["pointwise"], fit.arrays["pointwise"])
+        error = loo_sample.paired_error(best.arrays["pointwise"], fit.arrays["pointwise"])
         comparison = Comparison(
             behind=behind, standard_error=error, tied=behind <= np.clip(TIE_ERRORS * error, *TIE_RANGE)
         )

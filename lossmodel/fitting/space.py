@@ -8,17 +8,17 @@ from scipy.special import logit
 
 from lossmodel.arrays import Flags, Floats, Ints
 from lossmodel.config.models import Model, domain_of
-from lossmodel.families import FAMILIES
-from lossmodel.fitting.tally import Tally
-from lossmodel.kernels.components import codes_of
-from lossmodel.kernels.likelihood import Layout, place_each
+from lossmodel.fitting.kernels.likelihood import Layout, place_each
+from lossmodel.fitting.summary import ClaimSummary
 from lossmodel.priors.distributions import Prior, weak_prior
 from lossmodel.priors.elicitation import stated_prior
-from lossmodel.severity import Severity
+from lossmodel.severity.families import FAMILIES
+from lossmodel.severity.kernels.components import codes_of
+from lossmodel.severity.mixture import Mixture
 
 
 @dataclass(frozen=True)
-class Unknown:
+class FreeParameter:
     """A free parameter."""
 
     name: str
@@ -27,13 +27,13 @@ class Unknown:
     prior: Prior
 
 
-class Space:
-    """Positions are laid out as `lossmodel.kernels.likelihood` describes."""
+class ParameterSpace:
+    """Positions are laid out as `lossmodel.fitting.kernels.likelihood` describes."""
 
-    def __init__(self, model: Model, tally: Tally) -> None:
-        self.model, self.tally = model, tally
+    def __init__(self, model: Model, summary: ClaimSummary) -> None:
+        self.model, self.summary = model, summary
         self.families = tuple(FAMILIES[component.family] for component in model.components)
-        self.unknowns: list[Unknown] = []
+        self.free: list[FreeParameter] = []
         shape = (len(self.families), 3)
         slot, origin, spread = np.full(shape, -1, dtype=np.int64), np.ones(shape), np.zeros(shape)
         for k, (component, family) in enumerate(zip(model.components, self.families, strict=True)):
@@ -42,22 +42,22 @@ class Space:
                 if statement is not None and statement.fixed is not None:
                     origin[k, p] = statement.fixed
                     continue
-                prior = weak = weak_prior(parameter, tally.median, tally.spread)
+                prior = weak = weak_prior(parameter, summary.median, summary.spread)
                 if statement is not None:
                     prior = stated_prior(statement.views, domain_of(parameter))
-                slot[k, p], (low, high) = len(self.unknowns), prior.support
+                slot[k, p], (low, high) = len(self.free), prior.support
                 if np.isfinite(high):
                     origin[k, p], spread[k, p] = low, low - high
                 elif np.isfinite(low):
                     origin[k, p] = (prior if parameter.kind == "location" else weak).quantile(0.5)
                 else:
-                    origin[k, p], spread[k, p] = tally.median, tally.spread
-                self.unknowns.append(Unknown(f"components.{k}.{parameter.name}", k, p, prior))
+                    origin[k, p], spread[k, p] = summary.median, summary.spread
+                self.free.append(FreeParameter(f"components.{k}.{parameter.name}", k, p, prior))
         known = np.array(model.weights or [], dtype=float)
         self.layout = Layout(
-            codes_of(self.families), slot, origin, spread, known / (known.sum() or 1), len(self.unknowns)
+            codes_of(self.families), slot, origin, spread, known / (known.sum() or 1), len(self.free)
         )
-        self.size = model.free_parameters + len(tally.masses)
+        self.size = model.free_parameters + len(summary.masses)
         self._free = slot >= 0
         self._twins = self._exchangeable()
 
@@ -71,19 +71,19 @@ class Space:
                 groups.setdefault(described.index(description), []).append(k)
         return [group for group in groups.values() if len(group) > 1]
 
-    def severity(self, positions: Floats) -> Severity:
-        masses = self.tally.masses.values
+    def severity(self, positions: Floats) -> Mixture:
+        masses = self.summary.masses.values
         parameters, weights = place_each(
             np.ascontiguousarray(np.atleast_2d(positions)), self.layout, len(masses)
         )
-        return Severity(self.families, parameters, weights, self.tally.floor, masses)
+        return Mixture(self.families, parameters, weights, self.summary.floor, masses)
 
-    def unknown_values(self, parameters: Floats) -> Floats:
-        """(..., unknowns), picked from (..., components, 3)."""
+    def free_values(self, parameters: Floats) -> Floats:
+        """(..., free), picked from (..., components, 3)."""
         return parameters[..., self._free]
 
     def coordinates(self, values: Floats) -> Floats:
-        """The unknowns' part of a position, from their values."""
+        """The free' part of a position, from their values."""
         origin, spread = self.layout.origin[self._free], self.layout.spread[self._free]
         with np.errstate(divide="ignore", invalid="ignore"):
             within = np.clip((origin - values) / spread, 1e-9, 1 - 1e-9)
@@ -95,23 +95,23 @@ class Space:
     def _with_shares(self, coordinates: Floats, shares: Floats) -> Floats:
         """Whole positions, in which each point mass has its share of the claims."""
         ratios = [np.log(shares[:, :-1] / shares[:, -1:])] if self.model.weights is None else []
-        on_masses = np.log(self.tally.masses.counts / self.tally.fine.exact.counts.sum())
+        on_masses = np.log(self.summary.masses.counts / self.summary.fine.exact.counts.sum())
         return np.hstack([coordinates, *ratios, np.tile(on_masses, (len(shares), 1))])
 
     def starts(self, parameters: Floats, shares: Floats) -> Floats:
-        start = self.coordinates(self.unknown_values(parameters))
+        start = self.coordinates(self.free_values(parameters))
         # A start outside a bounded parameter's range would sit where its slope vanishes.
         return self._with_shares(
             np.where(self.layout.spread[self._free] < 0, np.clip(start, -2, 2), start), shares
         )
 
     def prior_draws(self, rng: np.random.Generator, count: int) -> Floats:
-        values = np.array([unknown.prior.draw(rng, count) for unknown in self.unknowns]).reshape(-1, count).T
+        values = np.array([unknown.prior.draw(rng, count) for unknown in self.free]).reshape(-1, count).T
         return self._with_shares(self.coordinates(values), rng.dirichlet(np.ones(len(self.families)), count))
 
     def log_jacobian(self, positions: Floats, variables: dict[str, Floats]) -> Floats:
         """log |d(values, shares, masses) / d(position)|, up to a constant."""
-        own, spread = positions[:, : len(self.unknowns)], self.layout.spread[self._free]
+        own, spread = positions[:, : len(self.free)], self.layout.spread[self._free]
         total = own @ (spread == 0) + np.log(np.cosh(own[:, spread > 0])).sum(axis=1)
         total -= 2 * np.log(np.cosh(own[:, spread < 0] / 2)).sum(axis=1)
         for simplex in ("weights", "masses"):
@@ -119,11 +119,11 @@ class Space:
                 total += np.log(variables[simplex]).sum(axis=1)
         return total
 
-    def variables(self, severity: Severity) -> dict[str, Floats]:
+    def variables(self, severity: Mixture) -> dict[str, Floats]:
         """The draws of the PyMC model's free variables."""
         components = severity.weights[:, : len(self.families)]
         smooth = components.sum(axis=1, keepdims=True)
-        found = {one.name: severity.parameters[:, one.component, one.place] for one in self.unknowns}
+        found = {one.name: severity.parameters[:, one.component, one.place] for one in self.free}
         if self.model.weights is None and len(self.families) > 1:
             found["weights"] = components / smooth
         if len(severity.masses):
@@ -131,18 +131,18 @@ class Space:
         return found
 
     def prior_range(self) -> Floats:
-        """(3, unknowns): each prior's median, with the points one sd to each side, as coordinates."""
-        quantiles = np.array([unknown.prior.quantile([0.159, 0.5, 0.841]) for unknown in self.unknowns])
+        """(3, free): each prior's median, with the points one sd to each side, as coordinates."""
+        quantiles = np.array([unknown.prior.quantile([0.159, 0.5, 0.841]) for unknown in self.free])
         return np.clip(self.coordinates(quantiles.reshape(-1, 3).T), -50, 50)
 
     def unidentified(self, positions: Floats) -> list[str]:
-        """The unknowns whose draws keep over half of their prior's width."""
+        """The free whose draws keep over half of their prior's width."""
         prior, posterior = (
             self.prior_range(),
-            np.quantile(positions[:, : len(self.unknowns)], [0.159, 0.841], axis=0),
+            np.quantile(positions[:, : len(self.free)], [0.159, 0.841], axis=0),
         )
         wide = posterior[1] - posterior[0] > 0.5 * (prior[2] - prior[0])
-        return [unknown.name for unknown, flagged in zip(self.unknowns, wide, strict=True) if flagged]
+        return [unknown.name for unknown, flagged in zip(self.free, wide, strict=True) if flagged]
 
     def _ranking(self, positions: Floats, group: list[int]) -> Floats:
         """Exchangeable components are ordered by their first free parameter."""
@@ -165,7 +165,7 @@ class Space:
         """The same mixture, with components that differ only in their priors labelled as those suggest."""
         layout, parameters = self.layout, self.severity(position).parameters[0]
         misfit = np.zeros((len(self.families),) * 2)  # of each place to each component
-        for one in self.unknowns:
+        for one in self.free:
             misfit[one.component] -= np.maximum(one.prior.log_density(parameters[:, one.place]), -1e6)
         known = layout.known_weights if len(layout.known_weights) else np.zeros(len(misfit))
         kinds = np.column_stack([layout.codes, known, self._free, layout.origin, layout.spread])
@@ -173,7 +173,7 @@ class Space:
         return self.relabelled(self._reordered(position, linear_sum_assignment(misfit)[1]))
 
     def _reordered(self, position: Floats, order: Ints) -> Floats:
-        result, first = position.copy(), len(self.unknowns)
+        result, first = position.copy(), len(self.free)
         result[:first] = position[self.layout.slot[order][self._free]]
         if self.model.weights is None:
             ratios = np.append(position[first : first + len(order) - 1], 0.0)[order]

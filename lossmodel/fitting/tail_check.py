@@ -7,11 +7,11 @@ from scipy import fft, special
 
 from lossmodel.arrays import Flags, Floats
 from lossmodel.claims import Claims
-from lossmodel.fitting.gauss import Counted
-from lossmodel.fitting.tally import counted_entries
-from lossmodel.kernels.mixture import Points
+from lossmodel.fitting.gauss import WeightedPoints
+from lossmodel.fitting.summary import counted_entries
 from lossmodel.results import TailTest
-from lossmodel.severity import Severity
+from lossmodel.severity.base import Severity
+from lossmodel.severity.kernels.mixture import Points
 
 RANKS = (50, 20, 5, 1)  # layers attach at these largest uncensored claims
 LEVEL = 0.005  # on each side
@@ -28,7 +28,7 @@ class TopLayer:
     attachment: float
     exhaustion: float | None
     actual: float
-    entries: Counted  # those claims' entry points
+    entries: WeightedPoints  # those claims' entry points
 
     def test(self, severity: Severity) -> TailTest:
         cuts = Points.at(severity.floor, severity.masses, cut=self.entries.values)
@@ -43,15 +43,15 @@ class TopLayer:
                 np.column_stack([severity.layer(mark, self.exhaustion) for mark in marks]) * losses[:, None]
             )
             step = marks[1] - marks[0]
-            expected, sides = above[:, 0], _amount_chances(-np.diff(above) / step, self.actual / step)
-        chance = float(np.clip(np.nan_to_num(min(sides)), 0, 1))
+            expected, sides = above[:, 0], _amount_probabilities(-np.diff(above) / step, self.actual / step)
+        probability = float(np.clip(np.nan_to_num(min(sides)), 0, 1))
         return TailTest(
             attachment=self.attachment,
             exhaustion=self.exhaustion,
             actual=self.actual,
             expected=float(expected.mean()),
-            p_value=chance,
-            passes=chance >= LEVEL,
+            p_value=probability,
+            passes=probability >= LEVEL,
         )
 
 
@@ -62,7 +62,7 @@ def _count_chances(expected: Floats, actual: float, claims: float) -> tuple[floa
     return special.bdtr(actual, n, share).mean(), at_least
 
 
-def _amount_chances(reaching: Floats, actual: float) -> tuple[float, float]:
+def _amount_probabilities(reaching: Floats, actual: float) -> tuple[float, float]:
     """The same for a compound Poisson total, in steps.
 
     `reaching` (draws, steps) is the mean number of claims that reach each step.
@@ -71,8 +71,8 @@ def _amount_chances(reaching: Floats, actual: float) -> tuple[float, float]:
     rates[:, 1:] = -np.diff(reaching, append=0.0)
     mean, variance = rates @ np.arange(STEPS + 1), rates @ np.arange(STEPS + 1) ** 2
     if max(actual, np.median(mean)) > NEAR_NORMAL:
-        chance = float(special.ndtr((actual - mean) / np.sqrt(variance)).mean())
-        return chance, 1 - chance
+        probability = float(special.ndtr((actual - mean) / np.sqrt(variance)).mean())
+        return probability, 1 - probability
     size = fft.next_fast_len(int(1.5 * actual) + 2 * STEPS, real=True)
     tilt = np.exp(-TILT / size * np.arange(size))
     transform = np.exp(fft.rfft(rates * tilt[: STEPS + 1], size) - reaching[:, :1]).mean(axis=0)
@@ -85,7 +85,7 @@ def top_layers(claims: Claims, masses: Floats) -> list[TopLayer]:
     ranks = np.array([rank for rank in RANKS if rank <= max(len(uncensored) / 4, 1)])
     marks = np.unique(np.partition(uncensored, -ranks)[-ranks])
 
-    def entries(which: Flags) -> Counted:
+    def entries(which: Flags) -> WeightedPoints:
         points = counted_entries(claims, which)
         return points.compressed(np.union1d(points.edges(32), masses))
 

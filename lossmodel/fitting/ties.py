@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from lossmodel.arrays import Floats, Ints
-from lossmodel.fitting.gauss import Counted
+from lossmodel.fitting.gauss import WeightedPoints
 
 LEAST_MASS = 10  # claims
 MOST_MASSES = 24
@@ -18,7 +18,7 @@ HEADROOM = 10  # times the claims' own local density
 KNOTS = 4000
 
 
-def point_masses(exact: Counted) -> Ints:
+def point_masses(exact: WeightedPoints) -> Ints:
     """The places of ties with at least 10 and at least sqrt(n) / 2 claims that stand out from their
     neighbours.
     """
@@ -40,7 +40,7 @@ class Ceiling:
     stiffness: float
 
     @classmethod
-    def over(cls, exact: Counted, spread: float, signed: bool) -> Self:
+    def over(cls, exact: WeightedPoints, spread: float, signed: bool) -> Self:
         values, below = exact.values, np.concatenate([[0], np.cumsum(exact.counts)])
         # Every claim at both ends, where they are sparse, and an even sample between.
         ends = np.arange(min(KNOTS // 8, len(values)))

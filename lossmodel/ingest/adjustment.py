@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 
 from lossmodel.arrays import Floats
-from lossmodel.config.claims import Development, Trend
+from lossmodel.config.terms import Development
+from lossmodel.config.trend import Trend
 from lossmodel.config.values import first_day, last_day
 from lossmodel.ingest.labels import among
 from lossmodel.ingest.rows import label, refuse_rows

@@ -5,11 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from lossmodel.arrays import Floats
 from lossmodel.claims import Claims
 from lossmodel.config import Config
 from lossmodel.findings import Finding, InputError
@@ -22,17 +19,13 @@ from lossmodel.ingest.ledger import doubts, reconcile, unmatched_values
 from lossmodel.ingest.rows import LIVE, TableRows, label, read_rows
 from lossmodel.ingest.segments import name_segments, split_by_segment
 from lossmodel.ingest.sources import Source
-from lossmodel.ingest.terms import Segment, apply_terms
+from lossmodel.ingest.terms import SegmentRows, apply_terms
 from lossmodel.reconciliation import Reconciliation
 
 
 @dataclass(frozen=True)
 class Book:
-    """`dates` and `trend` hold, by segment name, one entry for each claim of that segment."""
-
     segments: list[Claims]
-    dates: dict[str, NDArray[np.datetime64]]  # of loss, or the middle of its year; empty without claims.date
-    trend: dict[str, Floats]  # the factor that the claim's loss and terms were multiplied by
     nil_claims: dict[str, int]  # by segment name
     reconciliation: Reconciliation
     findings: list[Finding]
@@ -69,7 +62,7 @@ def read_book(config: Config, frame: Any = None) -> Book:
         "reason",
         "id",
         "as_of",
-        *(label(name) for name in columns.labels if name not in columns.statuses),
+        *(label(name) for name in columns.labels if name not in columns.carried),
     ]
     parts = split_by_segment(claims.drop(spent, strict=False), names, config)
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
@@ -81,8 +74,6 @@ def read_book(config: Config, frame: Any = None) -> Book:
     reconciliation = reconcile(rows, aside, segments, config)
     book = Book(
         segments=[segment.claims for segment in segments],
-        dates={segment.claims.segment: segment.dates for segment in segments if segment.dates is not None},
-        trend={segment.claims.segment: segment.trend for segment in segments},
         nil_claims={segment.claims.segment: segment.nil_claims for segment in segments},
         reconciliation=reconciliation,
         findings=findings + merged_labels + doubts(reconciliation),
@@ -125,7 +116,7 @@ def _stack(tables: list[TableRows]) -> pl.DataFrame:
 
 
 def _set_aside(
-    rows: pl.DataFrame, segments: list[Segment], config: Config, inputs: list[Source]
+    rows: pl.DataFrame, segments: list[SegmentRows], config: Config, inputs: list[Source]
 ) -> pl.DataFrame:
     kept = ["source", "row", "reason", "amount", *["id"] * bool(config.claims.id)]
     rows = rows.select(kept)

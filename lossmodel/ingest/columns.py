@@ -9,6 +9,7 @@ from lossmodel.config.origin import Keys, Problem
 from lossmodel.config.values import suggestion
 from lossmodel.ingest.table import Table, column_key
 
+FACTS = ("report_date", "settle_date", "event", "covariates")
 _CLAIM_ID = r"(claim|clm|loss) ?(id|no|nr|num|number|ref|reference|#)\.?|schaden ?(nr\.?|nummer)"
 
 
@@ -17,19 +18,19 @@ class Columns:
     """Column names as the config spells them, by what they hold."""
 
     named: dict[str, Keys]  # all of them, each with the setting that names it
-    terms: list[str]  # deductibles and limits
+    terms: list[str]  # deductibles, limits and numeric covariates
     limits: list[str]
     labels: list[str]
-    statuses: list[str]  # the labels that tell open claims
+    carried: list[str]  # the labels that stay with a claim: status, event and categories
 
     @classmethod
     def of(cls, config: Config) -> Self:
         claims = config.claims
         named: dict[str, Keys] = {}
-        for key in ("amount", "date", "segment", "id", "as_of", "keep", "drop"):
+        for key in ("amount", "date", "segment", "id", "as_of", "keep", "drop", *FACTS):
             value = getattr(claims, key) or []
             named |= dict.fromkeys([value] if isinstance(value, str) else value, ("claims", key))
-        amounts, limits, statuses = [], [], []
+        amounts, limits, carried = [], [], []
         overrides = [(("segments", name), override.claims) for name, override in config.segments.items()]
         for keys, terms in [((), claims), *overrides]:
             for key in ("deductible", "limit"):
@@ -39,9 +40,12 @@ class Columns:
                     limits += [column] * (key == "limit" and column not in claims.amount)
             if terms.development:
                 named.setdefault(terms.development.status, (*keys, "claims", "development", "status"))
-                statuses.append(terms.development.status)
-        labels = list(dict.fromkeys([*claims.segment, *claims.keep, *claims.drop, *statuses]))
-        return cls(named, list(dict.fromkeys(amounts)), limits, labels, statuses)
+                carried.append(terms.development.status)
+        for column, kind in claims.covariates.items():
+            (carried if kind == "category" else amounts).append(column)
+        carried += filter(None, [claims.event])
+        labels = list(dict.fromkeys([*claims.segment, *claims.keep, *claims.drop, *carried]))
+        return cls(named, list(dict.fromkeys(amounts)), limits, labels, carried)
 
     def locate(self, table: Table, config: Config) -> dict[str, str]:
         """The position of each column in the table."""

@@ -11,10 +11,11 @@ import polars as pl
 
 from lossmodel.arrays import Floats
 from lossmodel.config import Config
-from lossmodel.config.claims import ClaimSettings, Trend
+from lossmodel.config.claims import ClaimSettings
 from lossmodel.config.exposure import ExposureSettings
 from lossmodel.config.origin import Problem
 from lossmodel.config.schema import label_key
+from lossmodel.config.trend import Trend
 from lossmodel.config.values import first_day, last_day, suggestion
 from lossmodel.findings import Finding, InputError
 from lossmodel.ingest import sources
@@ -47,7 +48,7 @@ class Exposure:
 
 def with_exposure(book: "Book", config: Config) -> "Book":
     """The book with each segment's exposure, of which there is none without dates or a table."""
-    days = {name: _daily(dates) for name, dates in book.dates.items()}
+    days = {claims.segment: _daily(claims.date) for claims in book.segments if claims.date is not None}
     window, findings = _window(config, pl.concat(days.values()) if days else None)
     names = [claims.segment for claims in book.segments]
     if config.exposure is not None:

@@ -17,9 +17,9 @@ def settle_histories(
         rows = _without_empty_claims(rows)
     if settings.rows in ("snapshots", "transactions"):
         _refuse_empty(rows, "id", settings.id, files)
-    if settings.rows == "snapshots" or settings.valuation:
+    if settings.rows == "snapshots" or (settings.valuation and settings.as_of):
         _refuse_empty(rows, "as_of", settings.as_of, files)
-    if settings.valuation:
+    if settings.valuation and settings.as_of:
         rows = set_aside(rows, pl.col("as_of") > last_day(settings.valuation), "after_valuation")
     if settings.rows == "snapshots":
         rows = _latest_snapshots(rows, settings, files)
@@ -91,7 +91,7 @@ def sum_transactions(rows: pl.DataFrame, settings: ClaimSettings, files: list[st
         name for name in rows.columns if name in ("first", "last", "segment") or name.startswith("term:")
     ]
     filters = {label(name) for name in [*settings.segment, *settings.keep, *settings.drop]}
-    statuses = [name for name in rows.columns if name.startswith("label:")]
+    statuses = [name for name in rows.columns if name.startswith(("label:", "reported", "settled"))]
     if settings.as_of:
         rows = rows.sort("as_of", maintain_order=True)
     else:

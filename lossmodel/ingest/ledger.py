@@ -10,7 +10,7 @@ from lossmodel.findings import Finding
 from lossmodel.ingest.amounts import without_dust
 from lossmodel.ingest.labels import among
 from lossmodel.ingest.rows import LIVE, label
-from lossmodel.ingest.terms import Segment
+from lossmodel.ingest.terms import SegmentRows
 from lossmodel.reconciliation import REASONS, Exclusion, Reconciliation
 
 _NOT_DATA = ["header", "total"]
@@ -29,7 +29,7 @@ def _money(amounts: pl.Series | list[float]) -> float:
 
 
 def reconcile(
-    rows: pl.DataFrame, aside: pl.DataFrame, segments: list[Segment], config: Config
+    rows: pl.DataFrame, aside: pl.DataFrame, segments: list[SegmentRows], config: Config
 ) -> Reconciliation:
     groups = {
         reason: group["amount"] for (reason,), group in aside.partition_by("reason", as_dict=True).items()

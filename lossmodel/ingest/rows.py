@@ -1,7 +1,8 @@
 """One table's cells as typed rows, each with the reason why it is no claim, if it is none.
 
-A frame of rows has `source`, `row`, `reason` and `amount`; `first` and `last` (days of the loss), `as_of`
-and `id` where the config names them; and a column for each term and label, named by `term` and `label`.
+A frame of rows has `source`, `row`, `reason` and `amount`; `first` and `last` (days of the loss), `as_of`,
+`reported`, `settled` and `id` where the config names them; and a column for each term and label, named by
+`term` and `label`.
 """
 
 from dataclasses import dataclass
@@ -108,11 +109,16 @@ def read_rows(table: Table, source: int, config: Config, columns: Columns) -> Ta
     if settings.date:
         days = cells[f"coded {at[settings.date]}"].alias(at[settings.date])
         rows = rows.hstack(parse_dates(table, days, needed, settings.date_order))
-    if settings.as_of:
-        days = cells[f"coded {at[settings.as_of]}"].alias(at[settings.as_of])
-        rows = rows.with_columns(as_of=parse_dates(table, days, needed, settings.date_order)["last"])
+    for role, name in _later_dates(settings).items():
+        days = cells[f"coded {at[name]}"].alias(at[name])
+        rows = rows.with_columns(parse_dates(table, days, needed, settings.date_order)["last"].alias(role))
     rows = _without_blanks(rows, table, filled, settings)
     return TableRows(table.name, rows, table.findings, currencies, unnamed_id)
+
+
+def _later_dates(settings: ClaimSettings) -> dict[str, str]:
+    named = {"as_of": settings.as_of, "reported": settings.report_date, "settled": settings.settle_date}
+    return {role: name for role, name in named.items() if name}
 
 
 def _holds_nothing(settings: ClaimSettings) -> pl.Expr:
@@ -129,7 +135,7 @@ def _projection(
     for name, kind in table.cells.collect_schema().items():
         cell = pl.col(name)
         wanted[f"filled {name}"] = (cell != "").fill_null(False) if kind == pl.String else cell.is_not_null()
-    for name in filter(None, [*columns.labels, settings.date, settings.as_of]):
+    for name in filter(None, [*columns.labels, settings.date, *_later_dates(settings).values()]):
         wanted[f"coded {at[name]}"] = coded(pl.col(at[name]))
     if settings.id:
         wanted["id"] = pl.col(at[settings.id]).cast(pl.String).str.strip_chars()

@@ -1,26 +1,24 @@
 """One segment's amounts under their threshold, deductibles and limits, as ground-up losses."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from lossmodel.arrays import Flags, Floats
-from lossmodel.claims import Claims
+from lossmodel.arrays import Flags, Floats, Ints
+from lossmodel.claims import NO_EVENT, Category, Claims
 from lossmodel.config import Config
 from lossmodel.config.claims import ClaimSettings
 from lossmodel.config.values import first_day, last_day
 from lossmodel.ingest.adjustment import development_factors, trend_factors
 from lossmodel.ingest.amounts import without_dust
-from lossmodel.ingest.rows import Reason, refuse_rows, term
+from lossmodel.ingest.rows import Reason, label, refuse_rows, term
 
 
 @dataclass(frozen=True)
-class Segment:
+class SegmentRows:
     claims: Claims
-    dates: NDArray[np.datetime64] | None
-    trend: Floats
     total: float  # of the claims, as in the file
     set_aside: list[pl.DataFrame]
 
@@ -43,7 +41,7 @@ class _Sieve:
             self.rows = self.rows.filter(~chosen)
 
 
-def apply_terms(rows: pl.DataFrame, name: str, config: Config, files: list[str]) -> Segment:
+def apply_terms(rows: pl.DataFrame, name: str, config: Config, files: list[str]) -> SegmentRows:
     settings = config.claims
     # Filled and made contiguous once, these columns are viewed by NumPy without a copy.
     terms = {settings.deductible: 0.0, settings.limit: np.inf}
@@ -73,15 +71,28 @@ def apply_terms(rows: pl.DataFrame, name: str, config: Config, files: list[str])
         limit=_plus(limit, deductible) if settings.basis == "payment" else limit,
         signed=settings.signed,
         segment=name,
+        date=_middle_days(rows) if settings.date else None,
+        event=_events(rows[label(settings.event)]) if settings.event else None,
+        covariates={
+            column: _category(rows[label(column)]) if kind == "category" else rows[term(column)].to_numpy()
+            for column, kind in settings.covariates.items()
+        },
+        **{role: rows[role].to_numpy() for role in ("reported", "settled") if role in rows.columns},
     )
-    # Censoring is decided by now, so rounding in the products cannot change it.
-    trend = np.broadcast_to(1.0, len(claims))
     if settings.trend:
-        trend = trend_factors(rows, settings.trend, files)
-        moved = {field: getattr(claims, field) * trend for field in ("loss", "truncation", "limit")}
-        claims = replace(claims, **moved)
-    dates = _middle_days(rows) if settings.date else None
-    return Segment(claims, dates, trend, float(rows["amount"].to_numpy().sum()), sieve.set_aside)
+        claims = claims.scaled(trend_factors(rows, settings.trend, files))
+    return SegmentRows(claims, float(rows["amount"].to_numpy().sum()), sieve.set_aside)
+
+
+def _events(labels: pl.Series) -> Ints:
+    """By a hash of the label, so that an event has one number in every segment."""
+    return (labels.cast(pl.String).hash() // 2).cast(pl.Int64).set(labels.is_null(), NO_EVENT).to_numpy()
+
+
+def _category(labels: pl.Series) -> Category:
+    names = sorted(labels.unique().drop_nulls())
+    codes = labels.cast(pl.Enum(names)).to_physical().cast(pl.Int64).fill_null(-1)
+    return Category(tuple(names), codes.to_numpy())
 
 
 def _terms(rows: pl.DataFrame, settings: ClaimSettings) -> tuple[Floats, Floats]:

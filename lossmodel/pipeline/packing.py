@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from lossmodel.analysis.money import Segment
-from lossmodel.annual.counts import Counts
-from lossmodel.annual.prices import Outlook
-from lossmodel.annual.totals import Year
-from lossmodel.annual.views import Tails
+from lossmodel.aggregate.counts import Counts
+from lossmodel.aggregate.measures import RiskMeasures
+from lossmodel.aggregate.totals import Year
 from lossmodel.config.measures import Layer
-from lossmodel.families import FAMILIES
 from lossmodel.fitting.fit import Fit
+from lossmodel.portfolio.money import Segment
+from lossmodel.portfolio.prices import Outlook
 from lossmodel.results import FitResult, SegmentResult
-from lossmodel.severity import Severity
+from lossmodel.severity.base import Severity
+from lossmodel.severity.families import FAMILIES
 
 type Group = dict[str, Any]  # arrays and numbers by name
 
@@ -60,7 +60,7 @@ def unpacked_segment(content: bytes) -> Segment:
     severity = _severity(result.fit(), groups["severity"])
     counts = Counts(**groups["counts"]) if groups["counts"] else None
     if counts and (parts := groups["tails"]):
-        tails = Tails(
+        tails = RiskMeasures(
             **parts | {"levels": parts["levels"].tolist()}, curves=result.money.annual[0].exceedance
         )
         layer_costs = dict(zip(facts.layers, groups["year"]["layer_costs"], strict=True))
@@ -69,7 +69,7 @@ def unpacked_segment(content: bytes) -> Segment:
 
 
 def _parts(severity: Severity | None) -> Group:
-    names = ("parameters", "weights", "floor", "masses", "chances")
+    names = ("parameters", "weights", "floor", "masses", "probabilities")
     return {name: part for name in names if (part := getattr(severity, name, None)) is not None}
 
 

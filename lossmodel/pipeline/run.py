@@ -7,7 +7,6 @@ from pathlib import Path
 from prefect import flow, get_run_logger
 from prefect.artifacts import create_markdown_artifact, create_table_artifact
 
-from lossmodel.analysis.study import study_inputs, with_study
 from lossmodel.config import load_config
 from lossmodel.pipeline.attempt import attempt, read_claims
 from lossmodel.pipeline.cache import Cache
@@ -21,6 +20,7 @@ from lossmodel.pipeline.steps import one_thread
 from lossmodel.pipeline.store import Store
 from lossmodel.pipeline.tasks import Opaque, stage
 from lossmodel.pipeline.workers import open_workers
+from lossmodel.portfolio.study import study_inputs, with_study
 from lossmodel.report import load_results, write_report
 from lossmodel.report.changes import with_changes
 from lossmodel.report.summary import headline_rows, summary_markdown

@@ -8,13 +8,11 @@ from pathlib import Path
 from prefect.futures import PrefectFuture, as_completed
 from prefect.task_runners import ThreadPoolTaskRunner
 
-from lossmodel.analysis.jobs import Job
-from lossmodel.analysis.money import Segment
-from lossmodel.analysis.planning import Plan, plan_segment
 from lossmodel.claims import Claims
 from lossmodel.config import Config
 from lossmodel.findings import Finding
 from lossmodel.fitting.fit import Fit
+from lossmodel.fitting.jobs import Job
 from lossmodel.ingest import Book
 from lossmodel.pipeline.errors import StepFailed
 from lossmodel.pipeline.folders import posterior_name
@@ -22,6 +20,8 @@ from lossmodel.pipeline.progress import say
 from lossmodel.pipeline.steps import attempted
 from lossmodel.pipeline.store import Store, segment_key
 from lossmodel.pipeline.tasks import stage
+from lossmodel.portfolio.money import Segment
+from lossmodel.portfolio.plan import Plan, plan_segment
 from lossmodel.results import SegmentResult
 
 

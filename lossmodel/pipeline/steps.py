@@ -8,19 +8,19 @@ from traceback import format_exc
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from lossmodel.analysis.jobs import Job
-from lossmodel.analysis.planning import described
 from lossmodel.claims import Claims
 from lossmodel.config.models import Model
-from lossmodel.families import FAMILIES
-from lossmodel.families.family import Family
 from lossmodel.findings import InputError
-from lossmodel.fitting.evidence import Evidence
+from lossmodel.fitting.data import FitData
 from lossmodel.fitting.fit import Fit
+from lossmodel.fitting.jobs import Job
 from lossmodel.pipeline.digests import code_digest
 from lossmodel.pipeline.errors import RunFailed, StepFailed
+from lossmodel.portfolio.plan import described
 from lossmodel.results import FitResult
 from lossmodel.risk.figures import Figures
+from lossmodel.severity.families import FAMILIES
+from lossmodel.severity.families.family import Family
 
 
 def _family(name: str) -> Family:
@@ -42,7 +42,7 @@ def warm_up() -> None:
     """Load PyMC and the kernels by using them on a few claims."""
     one_thread()
     claims = Claims.of(np.exp(np.random.default_rng(0).normal(size=40)))
-    job = Job("warm-up", "lognormal", "bayes", Model.of("lognormal"), Evidence.of(claims), seed=0)
+    job = Job("warm-up", "lognormal", "bayes", Model.of("lognormal"), FitData.of(claims), seed=0)
     job.run()
 
 

@@ -10,15 +10,10 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from lossmodel.analysis.book import PACKAGES, conclude_book
-from lossmodel.analysis.jobs import Job
-from lossmodel.analysis.money import Segment, lasting
-from lossmodel.analysis.planning import Plan
-from lossmodel.analysis.segment import conclude_segment
-from lossmodel.analysis.study import hardware, run_study
 from lossmodel.claims import Claims
 from lossmodel.config import Config
 from lossmodel.fitting.fit import Fit
+from lossmodel.fitting.jobs import Job
 from lossmodel.fitting.posterior_file import posterior_netcdf
 from lossmodel.ingest import Book
 from lossmodel.pipeline import steps
@@ -27,6 +22,11 @@ from lossmodel.pipeline.digests import code_digest, digest
 from lossmodel.pipeline.errors import RunFailed
 from lossmodel.pipeline.packing import packed_fit, packed_segment, unpacked_fit, unpacked_segment
 from lossmodel.pipeline.workers import Workers
+from lossmodel.portfolio.book import PACKAGES, conclude_book
+from lossmodel.portfolio.money import Segment, lasting
+from lossmodel.portfolio.plan import Plan
+from lossmodel.portfolio.segment import conclude_segment
+from lossmodel.portfolio.study import hardware, run_study
 from lossmodel.results import FitResult, Results
 from lossmodel.results.methods import StudyResult
 from lossmodel.risk.figures import Figures
@@ -118,8 +118,8 @@ class Store:
 
 
 def segment_key(plan: Plan) -> str:
-    """The whole plan, with its claims read once and the jobs' keys standing for the evidence."""
+    """The whole plan, with its claims read once and the jobs' keys standing for the data."""
     when = plan.history and (plan.history.dates, plan.history.exposure)
     return digest(
-        "segment", replace(plan, history=None, evidence=None, jobs=[]), when, [job.key for job in plan.jobs]
+        "segment", replace(plan, history=None, data=None, jobs=[]), when, [job.key for job in plan.jobs]
     )

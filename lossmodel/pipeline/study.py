@@ -4,12 +4,12 @@ from pathlib import Path
 
 from prefect import flow, get_run_logger
 
-from lossmodel.analysis.study import run_study, study_inputs
 from lossmodel.config import Config, load_config
 from lossmodel.ingest import Book
 from lossmodel.pipeline.attempt import attempt, read_claims
 from lossmodel.pipeline.steps import one_thread
 from lossmodel.pipeline.tasks import Opaque, stage
+from lossmodel.portfolio.study import run_study, study_inputs
 from lossmodel.report import write_study
 from lossmodel.results.methods import StudyResult
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from scipy import special, stats
 
 from lossmodel.arrays import Floats
-from lossmodel.families import Parameter
+from lossmodel.severity.families import Parameter
 
 LOCATION_DF = 2.0  # heavy tails let a component settle far from the median claim
 
@@ -86,14 +86,14 @@ class Prior:
     def quantile(self, probability: ArrayLike) -> Floats:
         return self.at_scores(special.ndtri(probability))
 
-    def conflict(self, posterior: Floats, chances: Floats | None = None) -> float:
+    def conflict(self, posterior: Floats, probabilities: Floats | None = None) -> float:
         """How many sd the data lie from what this prior predicts of them, given values from the posterior.
 
         In the prior's normal scores, a normal update has mean / sqrt(1 - variance) equal to that distance.
         """
         scores = np.clip(self.score(posterior), -37, 37)
-        mean = np.average(scores, weights=chances)
-        return float(mean / np.sqrt(max(1 - np.average((scores - mean) ** 2, weights=chances), 0.1)))
+        mean = np.average(scores, weights=probabilities)
+        return float(mean / np.sqrt(max(1 - np.average((scores - mean) ** 2, weights=probabilities), 0.1)))
 
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
         chosen = rng.choice(len(self.parts), count, p=np.divide(self.weights, sum(self.weights)))
@@ -104,9 +104,9 @@ def weak_prior(parameter: Parameter, median: float, spread: float) -> Prior:
     """The default, given the claims' median and spread."""
     if parameter.kind == "location":
         return Prior(
-            (Part("StudentT", {"nu": LOCATION_DF, "mu": median, "sigma": parameter.doubt * spread}),)
+            (Part("StudentT", {"nu": LOCATION_DF, "mu": median, "sigma": parameter.prior_sd * spread}),)
         )
     unit = {"size": median, "spread": spread, "shape": 1.0}[parameter.kind]
     return Prior(
-        (Part("LogNormal", {"mu": float(np.log(parameter.typical * unit)), "sigma": parameter.doubt}),)
+        (Part("LogNormal", {"mu": float(np.log(parameter.typical * unit)), "sigma": parameter.prior_sd}),)
     )

@@ -18,8 +18,8 @@ from lossmodel.config.models import Model
 from lossmodel.config.statements import OBSERVABLES, Domain, Opinion, View
 from lossmodel.priors.distributions import Prior
 from lossmodel.priors.elicitation import stated_prior
-from lossmodel.quadrature import CHANCES, SCORES
-from lossmodel.severity import Severity
+from lossmodel.quadrature import PROBABILITIES, SCORES
+from lossmodel.severity.base import Severity
 
 KNOTS = np.linspace(-2.4, 2.4, 7)
 RIDGE = 1e-4  # keeps a correction finite where no prior draw falls
@@ -112,7 +112,7 @@ class Tilt:
         """
         density, hats = _terms(observables, values)
         base = log_weights + density
-        wanted = np.tile(CHANCES @ _hats(SCORES), len(observables))
+        wanted = np.tile(PROBABILITIES @ _hats(SCORES), len(observables))
         corrections = np.zeros(len(wanted))
         if np.isfinite(base.max()):
             near = base > base.max() - 40

@@ -11,7 +11,7 @@ from scipy.interpolate import CubicSpline, make_interp_spline
 from scipy.optimize import minimize_scalar
 
 from lossmodel.arrays import Floats
-from lossmodel.quadrature import CHANCES, COLUMN_SCORES, ROW_CHANCES, SCORES
+from lossmodel.quadrature import COLUMN_SCORES, PROBABILITIES, ROW_PROBABILITIES, SCORES
 
 type Function = Callable[[Floats], Floats]
 
@@ -29,20 +29,20 @@ class Belief(Protocol):
 
 
 class Table:
-    """A few values with their chances."""
+    """A few values with their probabilities."""
 
-    def __init__(self, values: Floats, chances: Floats) -> None:
-        self.values, place = np.unique(values[chances > 0], return_inverse=True)
-        self.chances = np.bincount(place, chances[chances > 0]) / chances.sum()
+    def __init__(self, values: Floats, probabilities: Floats) -> None:
+        self.values, place = np.unique(values[probabilities > 0], return_inverse=True)
+        self.probabilities = np.bincount(place, probabilities[probabilities > 0]) / probabilities.sum()
 
     def quantile(self, probability: float) -> float:
-        return float(self.values[np.searchsorted(self.chances.cumsum()[:-1], probability - 1e-12)])
+        return float(self.values[np.searchsorted(self.probabilities.cumsum()[:-1], probability - 1e-12)])
 
     def mode(self) -> float:
-        return float(self.values[self.chances.argmax()])
+        return float(self.values[self.probabilities.argmax()])
 
     def average(self, function: Function, kink: float | None = None) -> float:
-        return float(self.chances @ function(self.values))
+        return float(self.probabilities @ function(self.values))
 
     def has_moment(self, order: float) -> bool:
         return bool(np.isfinite(self.values).all() and (order >= 0 or self.values.all()))
@@ -59,7 +59,7 @@ class Draws(Table):
         """The peak of a kernel density estimate, or a value that a third of the draws share."""
         finite = self.draws[np.isfinite(self.draws)]
         spread = self.quantile(0.75) - self.quantile(0.25)
-        if self.chances.max() > 1 / 3 or not 0 < spread < np.inf:
+        if self.probabilities.max() > 1 / 3 or not 0 < spread < np.inf:
             return super().mode()
         low, high = float(np.quantile(finite, 0.002, method="inverted_cdf")), self.quantile(0.9)
         # Smoothing on a scale that is logarithmic far from the low end copes with any skew.
@@ -115,7 +115,7 @@ class Exact:
             CubicSpline(COLUMN_SCORES, np.arcsinh(values / unit), axis=1)(fine), axis=1
         )
         # Trial values spread evenly in score; then the exact probability below each.
-        weights = np.outer(ROW_CHANCES, np.exp(-0.5 * fine[::8] ** 2)).ravel()
+        weights = np.outer(ROW_PROBABILITIES, np.exp(-0.5 * fine[::8] ** 2)).ravel()
         trials = np.unique(
             np.quantile(
                 rows[:, ::8].ravel(),
@@ -124,7 +124,7 @@ class Exact:
                 method="inverted_cdf",
             )
         )
-        below = ROW_CHANCES @ special.ndtr([np.interp(trials, row, fine) for row in rows])
+        below = ROW_PROBABILITIES @ special.ndtr([np.interp(trials, row, fine) for row in rows])
         scores, first = np.unique(special.ndtri(np.clip(below, 1e-15, 1 - 1e-15)), return_index=True)
         if len(scores) < 6:
             return cls(np.full(len(SCORES), unit * np.sinh(np.median(trials))))
@@ -164,7 +164,7 @@ class Exact:
 
     def average(self, function: Function, kink: float | None = None) -> float:
         if kink is None:
-            return float(CHANCES @ function(self._at(SCORES)))
+            return float(PROBABILITIES @ function(self._at(SCORES)))
         # Each side of the kink by itself, with z = kink + side * softplus(s), which flattens the kink.
         start = float(np.interp(kink, self.values, self.scores))
         for _ in range(3):

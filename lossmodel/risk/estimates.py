@@ -22,7 +22,7 @@ def belief_of(fit: Fit, values: Floats, bounded: bool = False) -> Belief:
     if fit.facts.posterior is None:
         return Draws(values, bounded)
     if fit.facts.posterior.distribution == "table":
-        return Table(values, fit.arrays["chances"])
+        return Table(values, fit.arrays["probabilities"])
     if len(values) == len(SCORES):
         return Exact(values)
     return Exact.of_rows(values.reshape(len(ROW_SCORES), len(COLUMN_SCORES)))

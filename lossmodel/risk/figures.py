@@ -8,7 +8,7 @@ from lossmodel.arrays import Floats
 from lossmodel.config.measures import Loss, Measures
 from lossmodel.findings import Finding
 from lossmodel.results import At
-from lossmodel.severity import Severity
+from lossmodel.severity.base import Severity
 
 type Key = tuple[str, At]
 NEED_A_MEAN = ("mean", "tvar")

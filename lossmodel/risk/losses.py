@@ -26,8 +26,8 @@ class Decision(NamedTuple):
 def decide(belief: Belief, loss: Loss) -> Decision:
     if loss.kind == "zero_one":
         mode = belief.mode()
-        # The loss is the chance of missing, which is 1 unless the figure has an atom there.
-        return Decision(mode, 1 - float(belief.chances.max()) if type(belief) is Table else 1.0)
+        # The loss is the probability of missing, which is 1 unless the figure has an atom there.
+        return Decision(mode, 1 - float(belief.probabilities.max()) if type(belief) is Table else 1.0)
     power, tilt = loss.error_power, loss.weight_power
     # Differences between losses need one moment less than the losses themselves.
     if tilt and not (belief.has_moment(tilt) and belief.quantile(1e-9) > 0):

@@ -137,7 +137,7 @@ def test_normal_with_known_sd():
 def test_a_table_of_rates():
     found = baseline("exponential", Claims.of(LOSSES), priors={"rate": {"table": {0.0005: 1, 0.001: 3}}})
     joint = np.array([0.25, 0.75]) * [stats.expon.pdf(LOSSES, scale=scale).prod() for scale in (2000, 1000)]
-    assert found.posterior.posterior["chances"] == pytest.approx(joint / joint.sum())
+    assert found.posterior.posterior["probabilities"] == pytest.approx(joint / joint.sum())
     assert found.estimate("mean").point_estimates["squared"] == pytest.approx(
         joint @ [2000, 1000] / joint.sum()
     )

@@ -51,7 +51,7 @@ def two_coin_prior(theta, prior):
     coins, head = Discrete.of(theta, prior), ShareData.bernoulli([1]).log_likelihood
     return {
         "prior_predictive_heads": np.exp(coins.log_marginal_likelihood(head)),
-        "posterior_after_one_head": coins.updated(head).chances,
+        "posterior_after_one_head": coins.updated(head).probabilities,
     }
 
 
@@ -184,7 +184,11 @@ def function_of_parameter(shape, rate):
 def discrete_prior_proportion(grid, weights, successes, failures):
     prior = Discrete.of(grid, weights)
     posterior = prior.updated(ShareData(successes, failures).log_likelihood)
-    return {"prior": prior.chances, "posterior": posterior.chances, "posterior_mean": posterior.mean}
+    return {
+        "prior": prior.probabilities,
+        "posterior": posterior.probabilities,
+        "posterior_mean": posterior.mean,
+    }
 
 
 def beta_quantile_elicitation(probabilities, quantiles, successes, failures):

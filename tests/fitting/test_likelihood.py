@@ -5,13 +5,13 @@ from hypothesis import strategies as st
 
 from lossmodel.claims import Claims
 from lossmodel.fitting.compression import Compression, exact_log_likelihood
-from lossmodel.fitting.gauss import Counted
-from lossmodel.fitting.scoring import Scoresheet
+from lossmodel.fitting.gauss import WeightedPoints
+from lossmodel.fitting.kernels.em import run_em
+from lossmodel.fitting.kernels.likelihood import Work
+from lossmodel.fitting.scoring import LooSample
 from lossmodel.fitting.search import Search
-from lossmodel.fitting.space import Space
-from lossmodel.fitting.tally import Tally
-from lossmodel.kernels.em import run_em
-from lossmodel.kernels.likelihood import Work
+from lossmodel.fitting.space import ParameterSpace
+from lossmodel.fitting.summary import ClaimSummary
 from tests.support import body_and_tail, model_of, scipy_log_likelihood, severity_of
 
 
@@ -37,34 +37,34 @@ MIXTURE = severity_of(
 
 def test_exact_compressed_and_pointwise_likelihoods_agree_with_scipy():
     claims = awkward_claims()
-    tally, wanted = Tally.of(claims), scipy_log_likelihood(MIXTURE, claims)
-    assert list(tally.masses.values) == [500, 2000, 20_000]
-    assert exact_log_likelihood(tally, MIXTURE)[0] == pytest.approx(wanted, rel=1e-12)
-    assert Compression(tally, tally.fine).log_likelihood(MIXTURE)[0, 0] == pytest.approx(wanted, abs=1e-3)
+    summary, wanted = ClaimSummary.of(claims), scipy_log_likelihood(MIXTURE, claims)
+    assert list(summary.masses.values) == [500, 2000, 20_000]
+    assert exact_log_likelihood(summary, MIXTURE)[0] == pytest.approx(wanted, rel=1e-12)
+    assert Compression(summary, summary.fine).log_likelihood(MIXTURE)[0, 0] == pytest.approx(wanted, abs=1e-3)
     few = claims.take(np.arange(500))
-    assert Scoresheet.of(few).log_likelihoods(MIXTURE).sum() == pytest.approx(
+    assert LooSample.of(few).log_likelihoods(MIXTURE).sum() == pytest.approx(
         scipy_log_likelihood(MIXTURE, few), rel=1e-12
     )
 
 
 def test_the_number_of_nodes_does_not_grow_with_the_claims():
     for count in (3000, 300_000):
-        tally = Tally.of(awkward_claims(count))
-        compression = Compression(tally, tally.fine)
+        summary = ClaimSummary.of(awkward_claims(count))
+        compression = Compression(summary, summary.fine)
         compression.refine(MIXTURE)
         assert len(compression.nodes.claims) < 200
         assert compression.log_likelihood(MIXTURE)[0, 0] == pytest.approx(
-            exact_log_likelihood(tally, MIXTURE)[0], abs=0.05
+            exact_log_likelihood(summary, MIXTURE)[0], abs=0.05
         )
 
 
 def test_compression_refines_itself_around_a_narrow_component():
     claims = Claims.of(body_and_tail(np.random.default_rng(1), 100_000))
-    tally, narrow = (
-        Tally.of(claims),
+    summary, narrow = (
+        ClaimSummary.of(claims),
         severity_of(("pareto", 8000, 2), ("gamma", 30_000, 5000), weights=[0.9, 0.1]),
     )
-    compression, wanted = Compression(tally, tally.fine), scipy_log_likelihood(narrow, claims)
+    compression, wanted = Compression(summary, summary.fine), scipy_log_likelihood(narrow, claims)
     assert abs(compression.log_likelihood(narrow)[0, 0] - wanted) > 1
     assert compression.refine(narrow)
     assert compression.log_likelihood(narrow)[0, 0] == pytest.approx(wanted, abs=0.05)
@@ -72,15 +72,15 @@ def test_compression_refines_itself_around_a_narrow_component():
 
 def test_a_sharp_edge_between_nodes_sets_no_false_record():
     claims = Claims.of(np.random.default_rng(1).lognormal(8, 1, 100_000))
-    tally, body = Tally.of(claims), ("lognormal", np.exp(8), 1)
-    compression = Compression(tally, tally.fine)
+    summary, body = ClaimSummary.of(claims), ("lognormal", np.exp(8), 1)
+    compression = Compression(summary, summary.fine)
     best = compression.guarded(severity_of(body))[0, 0]
     edges = [
         severity_of(body, ("burr", 0.995 * node, 1000, 5), weights=[0.997, 0.003])
         for node in compression.sums.exact.values
     ]
     cheat = max(edges, key=lambda edge: compression.penalised(edge)[0])
-    true = exact_log_likelihood(tally, cheat)[0]
+    true = exact_log_likelihood(summary, cheat)[0]
     assert compression.penalised(cheat)[0] > best + 5
     assert true < best and compression.guarded(cheat)[0, 0] < best
 
@@ -88,7 +88,7 @@ def test_a_sharp_edge_between_nodes_sets_no_false_record():
 @settings(derandomize=True, deadline=None, max_examples=80)
 @given(st.lists(st.floats(-50, 50), min_size=1, max_size=300), st.booleans())
 def test_gauss_rules_keep_seven_moments(values, positive):
-    counted = Counted.of(np.exp(np.array(values) / 10) if positive else np.array([-51.0, *values]))
+    counted = WeightedPoints.of(np.exp(np.array(values) / 10) if positive else np.array([-51.0, *values]))
     rule = counted.compressed(counted.edges(4))
     line = np.log if positive else lambda x: x / 10
     assert (rule.counts >= 0).all() and counted.values[0] <= rule.values[0] <= rule.values[
@@ -102,10 +102,10 @@ def test_gauss_rules_keep_seven_moments(values, positive):
 
 @pytest.mark.parametrize("weights", [None, [0.5, 0.2, 0.3]])
 def test_no_em_step_lowers_the_likelihood_and_em_ends_where_the_gradient_vanishes(weights):
-    tally = Tally.of(awkward_claims())
+    summary = ClaimSummary.of(awkward_claims())
     space, compression = (
-        Space(model_of("gamma", "student_t", "lognormal", weights=weights), tally),
-        Compression(tally, tally.fine),
+        ParameterSpace(model_of("gamma", "student_t", "lognormal", weights=weights), summary),
+        Compression(summary, summary.fine),
     )
     position, work = np.random.default_rng(2).normal(0, 0.5, space.size), Work.of(3, compression.nodes)
     path = [run_em(position, space.layout, compression.nodes, work, 1, 0.0) for _ in range(300)]
@@ -117,8 +117,10 @@ def test_no_em_step_lowers_the_likelihood_and_em_ends_where_the_gradient_vanishe
 
 def test_the_gradient_matches_differences_of_scipys_likelihood():
     claims = awkward_claims(600)
-    tally = Tally.of(claims)
-    space = Space(model_of("gamma", ("student_t", {"df": {"between": [1, 9], "probability": 1}})), tally)
+    summary = ClaimSummary.of(claims)
+    space = ParameterSpace(
+        model_of("gamma", ("student_t", {"df": {"between": [1, 9], "probability": 1}})), summary
+    )
     position, steps = np.random.default_rng(3).normal(0, 0.3, space.size), 1e-5 * np.eye(space.size)
     wanted = [
         (
@@ -128,7 +130,9 @@ def test_the_gradient_matches_differences_of_scipys_likelihood():
         / 2e-5
         for step in steps
     ]
-    assert Search(space, Compression(tally, tally.fine)).gradient(position) == pytest.approx(wanted, abs=0.01)
+    assert Search(space, Compression(summary, summary.fine)).gradient(position) == pytest.approx(
+        wanted, abs=0.01
+    )
 
 
 def test_claims_that_their_terms_would_hide_are_refused():

@@ -11,8 +11,8 @@ from lossmodel.fitting.compression import Compression
 from lossmodel.fitting.convergence import CHAINS, KEPT, precision
 from lossmodel.fitting.posterior_file import posterior_netcdf, posterior_tree
 from lossmodel.fitting.pymc_model import LogPrior, build_model
-from lossmodel.fitting.space import Space
-from lossmodel.fitting.tally import Tally
+from lossmodel.fitting.space import ParameterSpace
+from lossmodel.fitting.summary import ClaimSummary
 from lossmodel.pipeline.packing import packed_fit, unpacked_fit
 from lossmodel.priors.observables import Tilt
 from tests.support import TEXTBOOK, body_and_tail, codes, fit, model_of
@@ -99,17 +99,17 @@ def test_two_unequal_modes_are_weighed_as_integration_weighs_them():
 
 def test_the_sampler_targets_the_pymc_model():
     rng = np.random.default_rng(3)
-    tally = Tally.of(
+    summary = ClaimSummary.of(
         Claims.of(np.concatenate([body_and_tail(rng, 300), [1000] * 40, [5000] * 30]), limit=4e4)
     )
     experts = {"experts": [{"between": [2, 4], "weight": 3}, {"mean": 8, "sd": 2}]}
-    space = Space(
+    space = ParameterSpace(
         model_of(
             ("gamma", {"shape": {"between": [0.5, 4], "probability": 1}}), ("student_t", {"df": experts})
         ),
-        tally,
+        summary,
     )
-    compression = Compression(tally, tally.fine)
+    compression = Compression(summary, summary.fine)
     model = build_model(space, compression, Tilt())
     ours = sampler.Sampler(space, compression, LogPrior(model), Tilt(), rng)
     positions = rng.normal(0, 0.5, (4, space.size))

@@ -98,7 +98,7 @@ def dates(*cells):
     ],
 )
 def test_dates_as_people_write_them(read, cell):
-    assert read(dates(cell), date="day").dates["all"].tolist() == [date(2020, 3, 24)]
+    assert read(dates(cell), date="day").segments[0].date.tolist() == [date(2020, 3, 24)]
 
 
 @pytest.mark.parametrize(
@@ -110,19 +110,19 @@ def test_dates_as_people_write_them(read, cell):
     ],
 )
 def test_a_period_stands_at_its_middle(read, cell, middle):
-    assert read(dates(cell), date="day").dates["all"].tolist() == [middle]
+    assert read(dates(cell), date="day").segments[0].date.tolist() == [middle]
 
 
 def test_dates_that_read_two_ways_wait_for_the_config(read, refusal):
     text = dates("01/01/2020", "03/04/2020")
     assert "row 3" in refusal(text, date="day") and "claims.date_order" in refusal(text, date="day")
-    assert read(text, date="day", date_order="dmy").dates["all"][1] == date(2020, 4, 3)
-    assert read(text, date="day", date_order="mdy").dates["all"][1] == date(2020, 3, 4)
+    assert read(text, date="day", date_order="dmy").segments[0].date[1] == date(2020, 4, 3)
+    assert read(text, date="day", date_order="mdy").segments[0].date[1] == date(2020, 3, 4)
     assert "claims.date_order" in refusal(dates("20-03-24"), date="day")
 
 
 def test_one_date_settles_the_order(read):
-    assert read(dates("03/04/2020", "12/31/2020"), date="day").dates["all"][0] == date(2020, 3, 4)
+    assert read(dates("03/04/2020", "12/31/2020"), date="day").segments[0].date[0] == date(2020, 3, 4)
 
 
 @pytest.mark.parametrize("cell", ["soon", "31/02/2020", "12/31/2020", "5", "9999-12-31", "13 marbles 2020"])

@@ -51,7 +51,7 @@ def xls(**sheets):
 def test_a_workbook(read, save):
     book = read(save(Cover=[["Notes"]], Empty=[], Claims=ROWS), date="loss date", segment="line")
     assert list(book.segments[0].loss) == [1.234, 2.345]
-    assert book.dates["7"].tolist() == [date(2020, 3, 4), date(2021, 4, 3)]
+    assert book.segments[0].date.tolist() == [date(2020, 3, 4), date(2021, 4, 3)]
     assert book.set_aside.select("row", "reason").rows() == [(6, "empty"), (7, "total")]
 
 
@@ -140,7 +140,7 @@ def test_a_data_frame(kind):
     config = config_from({"claims": {"amount": "amount", "date": "day", "segment": "line"}})
     book = read_book(config, FRAMES[kind]())
     assert list(book.segments[0].loss) == [1.234, 2.345]
-    assert book.dates["a"].tolist() == [date(2020, 3, 4), date(2021, 4, 3)]
+    assert book.segments[0].date.tolist() == [date(2020, 3, 4), date(2021, 4, 3)]
     assert book.reconciliation.set_aside == {"empty": 1}
 
 

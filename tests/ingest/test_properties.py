@@ -32,8 +32,7 @@ def saved(rows, delimiter=",", line_end="\n", encoding="utf-8", marks=("", "."),
 
 def outcome(book):
     segments = {
-        part.segment: sorted(zip(part.loss, part.censored, book.dates[part.segment], strict=True))
-        for part in book.segments
+        part.segment: sorted(zip(part.loss, part.censored, part.date, strict=True)) for part in book.segments
     }
     return segments, book.reconciliation.used, book.reconciliation.total
 

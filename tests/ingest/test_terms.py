@@ -52,7 +52,7 @@ def test_inflation_moves_amounts_and_terms_together(read, way):
     (claims,) = book.segments
     assert_allclose([claims.loss, claims.truncation, claims.limit], [[1210, 110], [242, 110], [1210, np.inf]])
     assert list(claims.censored) == [True, False] and claims.loss[0] == claims.limit[0]
-    assert_allclose(book.trend["all"], [1.21, 1.1])
+    assert_allclose(book.segments[0].trend, [1.21, 1.1])
     assert (book.reconciliation.total, book.reconciliation.modelled_total) == (1100, 1320)
 
 

@@ -3,8 +3,8 @@ import json
 import pytest
 from distributed import Client
 
-from lossmodel.analysis.book import analyse
 from lossmodel.config import load_config
+from lossmodel.portfolio.book import analyse
 from tests.pipeline.sites import PATIENCE, eventually, numbers
 
 pytestmark = pytest.mark.slow

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from lossmodel.analysis.book import analyse
 from lossmodel.config import load_config
 from lossmodel.findings import InputError
 from lossmodel.pipeline.errors import GateFailed, RunFailed
@@ -14,6 +13,7 @@ from lossmodel.pipeline.history import good_runs
 from lossmodel.pipeline.machine import Machine
 from lossmodel.pipeline.server import start_server
 from lossmodel.pipeline.workers import open_workers
+from lossmodel.portfolio.book import analyse
 from tests.pipeline.sites import REPORT, contents, numbers, results_in
 
 pytestmark = pytest.mark.slow
@@ -56,7 +56,7 @@ def run(server, site, monkeypatch):
 @pytest.fixture
 def spoil(monkeypatch):
     """Changes the plan of the flood segment, until called with None."""
-    from lossmodel.analysis.planning import plan_segment
+    from lossmodel.portfolio.plan import plan_segment
 
     def spoil(change):
         def planned(book, claims, config):

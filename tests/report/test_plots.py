@@ -6,9 +6,9 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from lossmodel.analysis.charts import claim_charts
 from lossmodel.claims import Claims
-from lossmodel.fitting.tally import Tally
+from lossmodel.fitting.charts import claim_charts
+from lossmodel.fitting.summary import ClaimSummary
 from lossmodel.report import write_report, write_study
 from lossmodel.report.charts import claim_plots
 from lossmodel.report.plot import BOTTOM, HEIGHT, LEFT, RIGHT, TOP, WIDTH, Axis, Plot, Series
@@ -126,7 +126,9 @@ def test_odd_claims_under_a_poor_model_still_draw(book, steps, place, with_terms
     limit = np.where(np.arange(len(loss)) % 5 == 0, loss, np.inf) if with_terms else np.inf
     claims = Claims.of(loss, deductible=np.where(odd, loss - place[1] / 2, 0), limit=limit)
     assume(len(np.unique(loss[~claims.censored])) > 4 and np.unique(loss, return_counts=True)[1].max() < 10)
-    charts = claim_charts(Tally.of(claims), severity_of(("gamma", median, 50), ("lognormal", median, 0.5)))
+    charts = claim_charts(
+        ClaimSummary.of(claims), severity_of(("gamma", median, 50), ("lognormal", median, 0.5))
+    )
     plots = claim_plots(book.segments[0].model_copy(update={"charts": charts}), None)
     assert len(plots) == 5
     for plot in plots:

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lossmodel.analysis.basis import basis
 from lossmodel.config import config_from
 from lossmodel.findings import Finding
 from lossmodel.ingest import read_book
+from lossmodel.portfolio.basis import basis
 from lossmodel.report import write_report
 from lossmodel.report.reading import Reading
 from lossmodel.report.summary import summary_lines, summary_markdown
@@ -41,7 +41,7 @@ def test_any_number_reads_back_as_itself_rounded(value):
     assert number(three_figures(value)) == rounded(value)
 
 
-def test_no_chance_is_rounded_to_a_certainty():
+def test_no_probability_is_rounded_to_a_certainty():
     assert [*map(percent, (0, 1e-9, 0.00031, 0.99999, 1))] == [
         "0.0%",
         "<0.0001%",
@@ -70,7 +70,7 @@ def test_each_null_has_its_own_words():
 def test_an_infinite_mean_keeps_medians_in_a_column_of_their_own(heavy, written):
     rows = {row["Segment"]: row for row in Page(written(heavy)).records("grid")}
     tame = next(segment for segment in heavy.segments if segment.name == "tame").fit().estimate("mean")
-    assert rows["wild"]["Mean|per claim, predictive"] == "infinite|100.0% chance of no mean"
+    assert rows["wild"]["Mean|per claim, predictive"] == "infinite|100.0% probability of no mean"
     assert number(rows["tame"]["Mean|per claim, predictive"]) == rounded(tame.predictive)
     assert number(rows["tame"]["Mean|per claim, median"]) == rounded(tame.value)
     (limited,) = (cell for heading, cell in rows["wild"].items() if heading.startswith("Limited mean"))

@@ -1,0 +1,1 @@
+"""The year's loss: by FFT, by simulation, and with dependence between segments."""

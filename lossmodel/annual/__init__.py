@@ -1,1 +1,0 @@
-"""From claim sizes to money: frequency, credibility, layer prices and the distribution of a year's loss."""

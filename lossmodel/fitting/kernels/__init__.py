@@ -1,0 +1,1 @@
+"""The compiled likelihood and what climbs it."""

@@ -1,0 +1,1 @@
+"""Next year's claims: frequency, levels over time, delays, pooling and the backtest."""

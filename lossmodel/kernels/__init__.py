@@ -1,1 +1,0 @@
-"""The compiled code. It takes families as data, so one compilation serves every model."""

@@ -1,0 +1,1 @@
+"""Layers, limit factors and programmes."""

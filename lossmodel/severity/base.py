@@ -1,0 +1,5 @@
+"""A claim-size distribution with a leading draw axis."""
+
+from lossmodel.severity.mixture import Mixture
+
+Severity = Mixture
