@@ -1,0 +1,249 @@
+"""A log level that may drift, wander and step over the years, and the noise of each year around it.
+
+    effect(t) = level(t) + noise(t),    level(t) = drift * t + random walk(t) + step * [t >= its year]
+
+Given the sds and the step's year the effects are a Gaussian process, so the posterior is a sum over a grid of
+those. Only differences between years are modelled. Their common level is the caller's: for counts it has an
+exact Gamma posterior, which leaves a multinomial likelihood here. Laplace's method suits that at any count,
+since with few claims the Gaussian prior rules.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Protocol, Self
+
+import numpy as np
+from scipy import special
+
+from lossmodel.arrays import Floats, Ints
+from lossmodel.priors.distributions import Prior
+
+SDS = np.geomspace(0.08, 6, 10)  # the grid of each sd, in units of its prior's scale
+ABSENT = 0.5  # the prior probability that there is no walk, and likewise no noise
+STEP_RATE = 0.02  # steps a year
+STEP_YEARS = 12  # an earlier step is left to the walk
+NEGLIGIBLE = 12.0  # grid points this far below the best in log probability are dropped
+
+
+class Drift(NamedTuple):
+    """The prior of the log growth a year, as a mixture of normals."""
+
+    means: Floats
+    sds: Floats
+    weights: Floats
+
+    @classmethod
+    def none(cls) -> Self:
+        return cls(np.zeros(1), np.zeros(1), np.ones(1))
+
+    @classmethod
+    def stated(cls, growth: Prior) -> Self:
+        """Any prior of the growth a year, as a fraction."""
+        scores = np.linspace(-5, 5, 81)
+        edges = np.log1p(np.maximum(growth.at_scores(scores), -0.99))
+        return cls((edges[1:] + edges[:-1]) / 2, np.diff(edges) / 2, np.diff(special.ndtr(scores)))
+
+
+# Most books are nearly steady or move by a few percent a year. A few move fast.
+USUAL_DRIFT = Drift(np.zeros(3), np.array([0.005, 0.05, 0.15]), np.array([0.4, 0.45, 0.15]))
+
+
+class LevelPrior(NamedTuple):
+    """`walk` and `noise` are the scales of half-normal priors of their sds; `step` is the sd of a step."""
+
+    walk: float
+    noise: float
+    step: float
+    drift: Drift = USUAL_DRIFT
+
+
+FREQUENCY = LevelPrior(walk=0.15, noise=0.2, step=0.5)
+SIZE = LevelPrior(walk=0.08, noise=0.12, step=0.3)
+
+
+class Likelihood(Protocol):
+    """Of the years' effects, (rows, years). A shift of all years alike does not change it."""
+
+    def start(self) -> Floats: ...
+
+    def expand(self, effects: Floats) -> tuple[Floats, Floats, Floats]:
+        """Each row's log-likelihood, its gradient, and R such that the Hessian is -R R'."""
+
+    def shift(self, effects: Floats) -> Floats:
+        """What to add to each row to put it on the likelihood's own scale."""
+
+
+@dataclass(frozen=True)
+class PoissonYears:
+    """Year t has Poisson(rate * exposure_t * exp(effect_t)) events, where `rate` is the average of all years."""
+
+    events: Floats  # need not be whole
+    exposure: Floats
+
+    def start(self) -> Floats:
+        expected = self.exposure * self.events.sum() / self.exposure.sum()
+        return np.log((self.events + 2) / (expected + 2))
+
+    def expand(self, effects: Floats) -> tuple[Floats, Floats, Floats]:
+        effects = effects + self.shift(effects)[:, None]
+        shares, total = np.exp(effects) * self.exposure / self.exposure.sum(), self.events.sum()
+        root = (np.eye(len(self.events)) - shares[:, :, None]) * np.sqrt(total * shares)[:, None, :]
+        return effects @ self.events, self.events - total * shares, root
+
+    def shift(self, effects: Floats) -> Floats:
+        return -np.log(np.exp(effects) @ self.exposure / self.exposure.sum())
+
+
+@dataclass(frozen=True)
+class NormalYears:
+    """Estimates of the effects. Their average, weighted by the precision's diagonal, is held as it is."""
+
+    estimates: Floats
+    precision: Floats  # (years, years), and may be singular: a year with no claims has a row of zeros
+
+    @cached_property
+    def _root(self) -> Floats:
+        """Of the precision that is left when a common shift is free."""
+        sums, precision = self.precision.sum(axis=1), self.precision
+        if sums.sum() > 1e-9 * np.trace(precision):
+            precision = precision - np.outer(sums, sums) / sums.sum()
+        values, vectors = np.linalg.eigh(precision)
+        return vectors * np.sqrt(values.clip(0))
+
+    def start(self) -> Floats:
+        return self.estimates
+
+    def expand(self, effects: Floats) -> tuple[Floats, Floats, Floats]:
+        scores = (self.estimates - effects) @ self._root
+        return -0.5 * (scores**2).sum(axis=1), scores @ self._root.T, self._root[None]
+
+    def shift(self, effects: Floats) -> Floats:
+        weights = np.diag(self.precision) + 1e-300
+        return (self.estimates - effects) @ weights / weights.sum()
+
+
+@dataclass(frozen=True)
+class Level:
+    """Posterior draws, in no order, on the log scale."""
+
+    path: Floats  # (draws, years): the level
+    effects: Floats  # (draws, years): the level plus the year's own noise
+    forecast: Floats  # the level at the forecast's time, without that year's noise
+    drift: Floats  # growth a year
+    noise_sd: Floats
+
+
+class _Grid(NamedTuple):
+    walk: Floats
+    noise: Floats
+    step_from: Floats  # the first time after the step; infinite for none
+    log_weight: Floats
+
+    @classmethod
+    def of(cls, times: Floats, prior: LevelPrior) -> Self:
+        below = special.erf(np.sqrt(SDS[1:] * SDS[:-1] / 2))
+        weights = np.append(ABSENT, (1 - ABSENT) * np.diff(below, prepend=0, append=1))
+        sds = np.append(0, SDS)
+        walk, noise = np.indices((len(sds), len(sds))).reshape(2, -1)
+        parts = [(sds[walk], sds[noise], np.full(len(walk), np.inf), weights[walk] * weights[noise])]
+        # A step stands in place of the walk, with every other sd of the noise.
+        coarse = ABSENT * np.append(weights[0], weights[1:].reshape(-1, 2).sum(axis=1))
+        noises = np.append(0, np.sqrt(SDS[::2] * SDS[1::2]))
+        for time, gap in list(zip(times[1:], np.diff(times), strict=True))[-STEP_YEARS:]:
+            parts.append((0 * noises, noises, np.full(len(noises), time), STEP_RATE * gap * coarse))
+        walks, noises, steps, weights = map(np.concatenate, zip(*parts, strict=True))
+        return cls(walks * prior.walk, noises * prior.noise, steps, np.log(weights))
+
+
+def _brownian(first: Floats, second: Floats) -> Floats:
+    """The covariance of a standard random walk that is 0 at time 0."""
+    return (np.abs(first)[:, None] + np.abs(second) - np.abs(first[:, None] - second)) / 2
+
+
+class _Laplace(NamedTuple):
+    """At each grid point the log-likelihood is taken as `constant + linear . u - |root' u|^2 / 2`."""
+
+    rows: Ints  # of the grid
+    root: Floats
+    linear: Floats
+    gain: Floats  # (I + W K)^-1, with W = root root' and K the prior covariance given the drift
+    log_weight: Floats  # (rows, drift components)
+    drift_mean: Floats
+    drift_sd: Floats
+
+
+def _laplace(times: Floats, data: Likelihood, kernels: Floats, log_prior: Floats, drift: Drift) -> _Laplace:
+    """Newton's method at all grid points at once. The drift is a regression coefficient, solved apart."""
+    rows, effects = np.arange(len(kernels)), data.start()[None]
+    for turn in range(50):
+        value, gradient, root = data.expand(effects)
+        curvature = root @ root.transpose(0, 2, 1)
+        pull = np.matvec(curvature, effects)
+        linear, constant = gradient + pull, value - np.vecdot(gradient + pull / 2, effects)
+        system = np.eye(len(times)) + curvature @ kernels
+        gain = np.linalg.inv(system)
+        free, sloped = np.matvec(gain, linear), np.matvec(gain, curvature @ times)
+        # In the drift b the log-likelihood is score * b - information * b^2 / 2.
+        score, information = (free @ times)[:, None], (sloped @ times).clip(0)[:, None]
+        shrink = 1 / (1 + information * drift.sds**2)
+        surprise = score - information * drift.means
+        means = drift.means + drift.sds**2 * shrink * surprise
+        level = constant + (np.vecdot(linear, np.matvec(kernels, free)) - np.linalg.slogdet(system)[1]) / 2
+        log_weight = (level + log_prior[rows])[:, None] + np.log(drift.weights * np.sqrt(shrink))
+        log_weight += (drift.means * (score + surprise) + (means - drift.means) * surprise) / 2
+        best = log_weight.max(axis=1)
+        shares = np.exp(log_weight - best[:, None])
+        slope = (np.vecdot(shares, means) / shares.sum(axis=1))[:, None]
+        move = slope * times + np.matvec(kernels, free - slope * sloped) - effects
+        move -= move.mean(axis=1, keepdims=True)
+        size = np.abs(move).max(axis=1)
+        # A grid point is judged only once its expansion is near its mode.
+        kept = (size > 0.3) | (best > best[size <= 0.3].max(initial=-np.inf) - NEGLIGIBLE)
+        if isinstance(data, NormalYears) or size[kept].max() < 0.02 or turn == 49:
+            break
+        effects = (effects + move / np.maximum(size, 1)[:, None])[kept]
+        rows, kernels = rows[kept], kernels[kept]
+    root, linear = np.broadcast_to(root, gain.shape), np.broadcast_to(linear, free.shape)
+    return _Laplace(rows, root, linear, gain, log_weight, means, drift.sds * np.sqrt(shrink))
+
+
+def fit_level(
+    times: Floats, data: Likelihood, prior: LevelPrior, forecast: float, draws: int, rng: np.random.Generator
+) -> Level:
+    """`times` are in years and rise, with any gaps. `forecast` is the time to project to."""
+    centre = np.mean(times)
+    times, every = times - centre, np.append(times, forecast) - centre
+    grid, count = _Grid.of(times, prior), len(times)
+    after, walked = (every >= grid.step_from[:, None]) * prior.step, _brownian(every, times)
+    # The covariance of the level, at each year and at the forecast, with the years' effects.
+    crossed = grid.walk[:, None, None] ** 2 * walked + after[:, :, None] * after[:, None, :count]
+    kernels = crossed[:, :count] + grid.noise[:, None, None] ** 2 * np.eye(count)
+    fit = _laplace(times, data, kernels, grid.log_weight, prior.drift)
+
+    total = np.exp(fit.log_weight - fit.log_weight.max()).cumsum()
+    picked = np.searchsorted(total, (np.arange(draws) + rng.random()) / draws * total[-1])
+    place, part = np.divmod(picked, len(prior.drift.weights))
+    row = fit.rows[place]
+    drift = fit.drift_mean[place, part] + fit.drift_sd[place, part] * rng.standard_normal(draws)
+
+    # Matheron's rule: a draw from the prior, moved by the regression on what it would have made of the data.
+    order = np.argsort(every)
+    strides = rng.standard_normal((draws, count + 1)) * np.sqrt(np.diff(every[order], prepend=every.min()))
+    level = strides.cumsum(axis=1)[:, np.argsort(order)] * grid.walk[row, None]
+    level += drift[:, None] * every + after[row] * rng.standard_normal((draws, 1))
+    noise = rng.standard_normal((draws, count)) * grid.noise[row, None]
+    errors = rng.standard_normal((draws, count))
+    found, starts = np.unique(place, return_index=True)
+    for one, start, end in zip(found, starts, np.append(starts[1:], draws), strict=True):
+        root, at = fit.root[one], slice(start, end)
+        scores = (level[at, :count] + noise[at]) @ root + errors[at]
+        weights = (fit.linear[one] - scores @ root.T) @ fit.gain[one].T
+        level[at] += weights @ crossed[row[start]].T
+        noise[at] += weights * grid.noise[row[start]] ** 2
+    # A book that has stepped may step again.
+    again = np.isfinite(grid.step_from[row]) & (rng.random(draws) < STEP_RATE * (every[-1] - times[-1]))
+    level[again, -1] += prior.step * rng.standard_normal(again.sum())
+    level += data.shift(level[:, :count] + noise)[:, None]
+    mixed = rng.permutation(draws)
+    path = level[mixed, :count]
+    return Level(path, path + noise[mixed], level[mixed, -1], drift[mixed], grid.noise[row[mixed]])
