@@ -6,6 +6,7 @@ from pydantic import BaseModel
 REASONS = {
     "header": "Repeated headers",
     "total": "Total and subtotal rows",
+    "duplicate": "Repeated rows",
     "filtered": "Filtered out",
     "excluded": "Excluded by id",
     "empty": "No amount",
@@ -44,10 +45,12 @@ class Reconciliation(BaseModel, frozen=True):
     modelled_total: float  # the claims used, ground-up, developed and trended
     segments: dict[str, int] = {}  # claims used in each
     control_total: float | None = None
+    rows_of_lines: int | None = None  # with `claims.lines`, the file's rows; `rows` then counts their amounts
 
     def lines(self) -> list[tuple[str, int, float | None]]:
         """Label, rows and amount: what was read, what was set aside, and what is left."""
-        lines: list[tuple[str, int, float | None]] = [("Rows read", self.rows, self.file_total)]
+        read = f"Amounts read from {self.rows_of_lines:,} rows" if self.rows_of_lines else "Rows read"
+        lines: list[tuple[str, int, float | None]] = [(read, self.rows, self.file_total)]
         for reason, rows in self.set_aside.items():
             if reason == "excluded":
                 lines += [

@@ -1,13 +1,12 @@
 """Where the claims are, how the file spells them, and the terms under which they were seen."""
 
-import codecs
-import os
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from lossmodel.config.base import Section
+from lossmodel.config.source import FILE_KINDS, Reading, beside_the_config
 from lossmodel.config.terms import Maturity, Terms
 from lossmodel.config.values import (
     Money,
@@ -47,15 +46,28 @@ def _paths(value: object) -> object:
     return [str(path) if isinstance(path, Path) else path for path in paths]
 
 
-class ClaimSettings(Terms, Maturity):
+class ClaimSettings(Terms, Maturity, Reading):
     """The claim files and what their rows mean. Column names match in any letter case and spacing."""
 
     file: Annotated[list[Text], BeforeValidator(_paths, json_schema_input_type=str | list[str])] = Field(
         [],
-        description="Required, unless a data frame is passed from Python. A CSV, TSV, Excel or Parquet file, "
+        description=f"Required, unless there is a `database` or a data frame. {FILE_KINDS}, "
         "a pattern such as `claims_*.csv`, or a list of them, relative to the config file.",
     )
-    amount: Texts = Field(min_length=1, description="The column of amounts, or several columns to add up.")
+    lines: Texts = Field(
+        [],
+        description="In place of `amount`: a column of amounts for each line of business. "
+        "Each column is a segment, each row one event, and a zero is no claim.",
+    )
+    amount: Texts = Field(
+        [],
+        validate_default=True,
+        description="Required, unless there are `lines`. The column of amounts, or several to add up.",
+    )
+    subtract: Texts = Field([], description="Columns to take off the amount, such as recoveries.")
+    negate: dict[Text, Texts] = Field(
+        {}, description="Rows with one of these values, by column, count with the opposite sign."
+    )
     date: Text | None = Field(None, description="The column of loss dates or years.")
     segment: Texts = Field(
         [], description="Columns whose values each get their own fit. Without any, one segment named `all`."
@@ -78,18 +90,11 @@ class ClaimSettings(Terms, Maturity):
     drop: dict[Text, Texts] = Field({}, description="Set aside rows with one of these values, by column.")
     exclude: list[Exclusion] = Field([], description="Claims to leave out, by id, with the reason.")
     control: Control | None = Field(None, description="A control total or row count.")
-    sheet: Text | None = Field(None, description="The worksheet; required when several hold the columns.")
-    decimal: Literal["point", "comma"] | None = Field(
-        None, description="The decimal mark; required when every amount could be read both ways."
+    duplicates: Literal["drop", "keep"] | None = Field(
+        None, description="What to do with rows that repeat; required when exports seem to overlap."
     )
-    date_order: Literal["dmy", "mdy", "ymd"] | None = Field(
-        None, description="The order of day, month and year; required when every date could be read two ways."
-    )
-    delimiter: Literal[",", ";", "\t", "|"] | None = Field(
-        None, description="What separates the cells of a text file. Detected when not given."
-    )
-    encoding: str | None = Field(
-        None, description="The encoding of a text file, such as `cp1250`. Detected when not given."
+    one_currency: bool = Field(
+        False, description="True if the amounts are in one currency, though the file names several."
     )
     total_rows: bool = Field(True, description="False for a file that is known to hold no total rows.")
     match_case: bool = Field(False, description="True when labels such as `a1` and `A1` are different.")
@@ -97,27 +102,23 @@ class ClaimSettings(Terms, Maturity):
     @field_validator("file")
     @classmethod
     def _beside_the_config(cls, files: list[str], info: ValidationInfo) -> list[str]:
-        # Unlike pathlib, os.path leaves a name such as ~claims.csv alone.
-        folder = (info.context or {}).get("folder", Path())
-        return [str((folder / os.path.expanduser(file)).resolve()) for file in files]  # noqa: PTH111
+        return [beside_the_config(file, info) for file in files]
 
-    @field_validator("amount", "segment")
+    @field_validator("amount")
+    @classmethod
+    def _or_lines(cls, amount: list[str], info: ValidationInfo) -> list[str]:
+        if not amount and info.data.get("lines") == []:
+            raise ValueError("is required. Add it")
+        return amount
+
+    @field_validator("amount", "lines", "subtract", "segment")
     @classmethod
     def _each_once(cls, columns: list[str]) -> list[str]:
         if len({column.strip().casefold() for column in columns}) < len(columns):
             raise ValueError("names the same column twice. Remove one")
         return columns
 
-    @field_validator("decimal", mode="before")
-    @classmethod
-    def _mark_by_name(cls, mark: object) -> object:
-        return "point" if mark == "." else "comma" if mark == "," else mark
-
-    @field_validator("encoding")
-    @classmethod
-    def _known_encoding(cls, encoding: str | None) -> str | None:
-        try:
-            "text".encode(encoding or "utf-8")
-        except LookupError:
-            raise ValueError(f"{encoding!r} is not an encoding. Try utf-8, utf-16 or cp1252") from None
-        return encoding and codecs.lookup(encoding).name
+    @property
+    def summed(self) -> list[str]:
+        """The columns that make up a row's amount."""
+        return [*(self.lines or self.amount), *self.subtract]

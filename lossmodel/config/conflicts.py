@@ -26,7 +26,7 @@ def conflicts(config: Config) -> list[Problem]:
 def _conflicts(config: Config) -> Iterator[Problem]:
     if config.experience and not config.claims.date:
         yield Problem(("experience",), "needs claims.date, the column of loss dates or years")
-    for key, message in [*_terms(config.claims), *_rows(config.claims)]:
+    for key, message in [*_terms(config.claims), *_amounts(config.claims), *_rows(config.claims)]:
         yield Problem(("claims", key), message)
     yield from _models(config)
 
@@ -51,6 +51,16 @@ def _terms(claims: ClaimSettings) -> Iterator[tuple[str, str]]:
     for key in ("trend", "development"):
         if getattr(claims, key) and not claims.date:
             yield key, "needs claims.date, the column of loss dates or years"
+
+
+def _amounts(claims: ClaimSettings) -> Iterator[tuple[str, str]]:
+    for key in ("amount", "subtract", "segment"):
+        if claims.lines and getattr(claims, key):
+            yield key, "does not go with claims.lines, whose columns are the amounts and the segments"
+    if claims.lines and claims.rows == "transactions":
+        yield "rows", "does not go with claims.lines, which needs one row for each event"
+    if {label_key(name) for name in claims.amount} & {label_key(name) for name in claims.subtract}:
+        yield "subtract", "names a column that claims.amount adds. Remove it from one of the two"
 
 
 def _rows(claims: ClaimSettings) -> Iterator[tuple[str, str]]:

@@ -1,20 +1,19 @@
 """The exposure table, against which claims are counted."""
 
-from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import Field
 
-from lossmodel.config.base import Positive, Section
+from lossmodel.config.base import Positive
+from lossmodel.config.source import SideSource
 from lossmodel.config.values import Text, Texts, Year
 
 Reported = dict[Year, Annotated[Positive, Field(le=1)]]
 
 
-class ExposureSettings(Section):
+class ExposureSettings(SideSource):
     """How much was at risk: policy years, vehicles, or premium at today's rates."""
 
-    file: Text = Field(description="A CSV, TSV, Excel or Parquet file, relative to the config file.")
     amount: Text = Field(description="The column of exposure. Rows of the same segment and period add up.")
     period: Text | None = Field(
         None,
@@ -33,12 +32,3 @@ class ExposureSettings(Section):
         description="The exposure of the year to price, for the book or by segment. "
         "Default: that of the table's latest year.",
     )
-    sheet: Text | None = Field(None, description="The worksheet; required when several hold the columns.")
-    decimal: Literal["point", "comma"] | None = Field(
-        None, description="The decimal mark; required when every number could be read both ways."
-    )
-
-    @field_validator("file")
-    @classmethod
-    def _beside_the_config(cls, file: str, info: ValidationInfo) -> str:
-        return str(((info.context or {}).get("folder", Path()) / Path(file).expanduser()).resolve())

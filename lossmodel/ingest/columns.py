@@ -9,6 +9,7 @@ from lossmodel.config.origin import Keys, Problem
 from lossmodel.config.values import suggestion
 from lossmodel.ingest.table import Table, column_key
 
+_LAYOUT = ("amount", "lines", "subtract", "negate", "date", "segment", "id", "as_of", "keep", "drop")
 FACTS = ("report_date", "settle_date", "event", "covariates")
 _CLAIM_ID = r"(claim|clm|loss) ?(id|no|nr|num|number|ref|reference|#)\.?|schaden ?(nr\.?|nummer)"
 
@@ -18,7 +19,8 @@ class Columns:
     """Column names as the config spells them, by what they hold."""
 
     named: dict[str, Keys]  # all of them, each with the setting that names it
-    terms: list[str]  # deductibles, limits and numeric covariates
+    terms: list[str]  # deductibles, limits, numeric covariates and the lines' amounts
+    money: list[str]  # all that are in one currency and unit
     limits: list[str]
     labels: list[str]
     carried: list[str]  # the labels that stay with a claim: status, event and categories
@@ -27,25 +29,26 @@ class Columns:
     def of(cls, config: Config) -> Self:
         claims = config.claims
         named: dict[str, Keys] = {}
-        for key in ("amount", "date", "segment", "id", "as_of", "keep", "drop", *FACTS):
+        for key in (*_LAYOUT, *FACTS):
             value = getattr(claims, key) or []
             named |= dict.fromkeys([value] if isinstance(value, str) else value, ("claims", key))
-        amounts, limits, carried = [], [], []
+        amounts, limits, carried = list(claims.lines), [], []
         overrides = [(("segments", name), override.claims) for name, override in config.segments.items()]
         for keys, terms in [((), claims), *overrides]:
             for key in ("deductible", "limit"):
                 if isinstance(column := getattr(terms, key), str):
                     named.setdefault(column, (*keys, "claims", key))
                     amounts.append(column)
-                    limits += [column] * (key == "limit" and column not in claims.amount)
+                    limits += [column] * (key == "limit" and column not in claims.summed)
             if terms.development:
                 named.setdefault(terms.development.status, (*keys, "claims", "development", "status"))
                 carried.append(terms.development.status)
+        money = list(dict.fromkeys([*claims.summed, *amounts]))
         for column, kind in claims.covariates.items():
             (carried if kind == "category" else amounts).append(column)
         carried += filter(None, [claims.event])
-        labels = list(dict.fromkeys([*claims.segment, *claims.keep, *claims.drop, *carried]))
-        return cls(named, list(dict.fromkeys(amounts)), limits, labels, carried)
+        labels = list(dict.fromkeys([*claims.segment, *claims.keep, *claims.drop, *claims.negate, *carried]))
+        return cls(named, list(dict.fromkeys(amounts)), money, limits, labels, carried)
 
     def locate(self, table: Table, config: Config) -> dict[str, str]:
         """The position of each column in the table."""

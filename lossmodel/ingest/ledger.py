@@ -43,6 +43,10 @@ def reconcile(
     if groups.keys() & _NOT_DATA:
         data = data.filter(rows.select(LIVE | ~pl.col("reason").is_in(_NOT_DATA)).to_series())
     control = config.claims.control
+    data_rows = len(data)
+    if lines := config.claims.lines:  # a row of the file stands here once for each of its lines
+        of_data = rows.filter(LIVE | ~pl.col("reason").is_in(_NOT_DATA))
+        data_rows = of_data.select(pl.col("source") // len(lines), "row").n_unique()
     reconciliation = Reconciliation(
         rows=rows.height,
         used=used,
@@ -62,8 +66,9 @@ def reconcile(
         modelled_total=_money([segment.claims.loss.sum() for segment in segments]),
         segments={segment.claims.segment: len(segment.claims) for segment in segments},
         control_total=control.total if control else None,
+        rows_of_lines=data_rows if lines else None,
     )
-    _hold_to_control(reconciliation, len(data), config)
+    _hold_to_control(reconciliation, data_rows, config)
     return reconciliation
 
 
@@ -113,7 +118,7 @@ def unmatched_values(rows: pl.DataFrame, config: Config) -> list[Finding]:
     settings = config.claims
     lists = [
         (("claims", key, column), column, values)
-        for key in ("keep", "drop")
+        for key in ("keep", "drop", "negate")
         for column, values in getattr(settings, key).items()
     ]
     if settings.development:

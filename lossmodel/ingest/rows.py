@@ -59,18 +59,25 @@ def filtered_out(rows: pl.DataFrame, settings: ClaimSettings) -> pl.Series:
 
 @dataclass(frozen=True)
 class TableRows:
-    name: str
+    table: Table
     rows: pl.DataFrame
-    findings: list[Finding]
     currencies: set[str]
     evident_id: str | None  # the column behind `id_hash`, where the config names no id
+
+    @property
+    def name(self) -> str:
+        return self.table.name
+
+    @property
+    def findings(self) -> list[Finding]:
+        return self.table.findings
 
 
 def read_rows(table: Table, source: int, config: Config, columns: Columns) -> TableRows:
     settings = config.claims
     at = columns.locate(table, config)
     unnamed_id = None if settings.id or settings.rows else evident_id(table)
-    positions = dict.fromkeys(at[name] for name in [*settings.amount, *columns.terms])
+    positions = dict.fromkeys(at[name] for name in [*settings.summed, *columns.terms])
     of_money = [MoneyColumn.of(table, position, settings.decimal) for position in positions]
     scan = [part for column in of_money for part in column.scan()]
     cells = table.select(scan + _projection(table, settings, columns, at, unnamed_id))
@@ -78,13 +85,15 @@ def read_rows(table: Table, source: int, config: Config, columns: Columns) -> Ta
     money, currencies = parse_amounts(
         of_money, cells, {at[name] for name in columns.limits}, settings.decimal
     )
+    signed = {at[name]: pl.col(at[name]) for name in settings.summed}
+    signed |= {at[name]: -pl.col(at[name]) for name in settings.subtract}
     numbers = pl.int_range(table.first_row, table.first_row + cells.height, dtype=pl.UInt32, eager=True)
     rows = pl.DataFrame(
         [
             pl.repeat(source, cells.height, dtype=pl.UInt16, eager=True).alias("source"),
             numbers.alias("row"),
             pl.Series("reason", dtype=Reason).clear(cells.height),
-            _sum(money.select(*dict.fromkeys(at[name] for name in settings.amount))),
+            _sum(money.select(signed.values())),
             *(money[at[name]].alias(term(name)) for name in columns.terms),
             *(parse_labels(cells[f"coded {at[name]}"]).alias(label(name)) for name in columns.labels),
             *([parse_ids(cells["id"])] if settings.id else []),
@@ -92,7 +101,7 @@ def read_rows(table: Table, source: int, config: Config, columns: Columns) -> Ta
         ]
     )
 
-    rows = set_aside(rows, _repeated_headers(table, rows["amount"], at[settings.amount[0]], at), "header")
+    rows = set_aside(rows, _repeated_headers(table, rows["amount"], at[settings.summed[0]], at), "header")
     if settings.total_rows:
         totals = total_rows(table, rows["amount"], filled, set(positions))
         if len(totals):
@@ -113,7 +122,7 @@ def read_rows(table: Table, source: int, config: Config, columns: Columns) -> Ta
         days = cells[f"coded {at[name]}"].alias(at[name])
         rows = rows.with_columns(parse_dates(table, days, needed, settings.date_order)["last"].alias(role))
     rows = _without_blanks(rows, table, filled, settings)
-    return TableRows(table.name, rows, table.findings, currencies, unnamed_id)
+    return TableRows(table, rows, currencies, unnamed_id)
 
 
 def _later_dates(settings: ClaimSettings) -> dict[str, str]:

@@ -3,26 +3,80 @@
 import glob
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 from pydantic import BaseModel
 
 from lossmodel.config import Config, limits
 from lossmodel.config.claims import ClaimSettings
-from lossmodel.config.origin import Problem
+from lossmodel.config.origin import Keys, Problem
+from lossmodel.config.source import Reading
 from lossmodel.config.values import suggestion
 from lossmodel.findings import InputError
+from lossmodel.ingest.frames import FRAME, frame_table, typed_table  # noqa: F401
 from lossmodel.ingest.table import Table
-
-FRAME = "data frame"
 
 
 class Source(BaseModel, frozen=True):
     file: str
     sha256: str
+
+
+@dataclass(frozen=True)
+class Opened:
+    """One file or query."""
+
+    name: str
+    tables: list[Table]  # one for each sheet
+    source: Callable[[], Source]  # to call once the tables have been read
+
+
+def claim_inputs(config: Config, wanted: Sequence[str]) -> Iterator[Opened]:
+    if config.claims.database:
+        yield open_query(config, ("claims",), config.claims)
+    else:
+        for name, path in claim_files(config).items():
+            yield open_file(path, name, config.claims, wanted)
+
+
+def open_query(config: Config, keys: Keys, settings: Reading) -> Opened:
+    from lossmodel.ingest.database import QueryFailed, fetch
+
+    assert settings.database and settings.query
+    name = f"{keys[-1]} query"
+    try:
+        header, cells = fetch(settings.database, settings.query)
+    except QueryFailed as failure:
+        key, problem = failure.args
+        raise config.origin.refusal([Problem((*keys, key), problem)]) from None
+    refuse_too_many_rows(name, cells.height)
+    table = typed_table(name, cells.lazy())
+    table.header = header
+    # Sorted, since a database may give the same rows in any order.
+    text = repr(header) + table.cells.sort(pl.all()).collect().write_csv()
+    source = Source(file=name, sha256=hashlib.sha256(text.encode()).hexdigest())
+    return Opened(name, [table], lambda: source)
+
+
+def open_file(path: Path, name: str, settings: ClaimSettings, wanted: Sequence[str]) -> Opened:
+    """The file is hashed while it is read."""
+    written = path.stat().st_mtime_ns
+    tables = [open_table(path, name, settings, wanted)]
+    pool = ThreadPoolExecutor(1)
+    hashing = pool.submit(file_source, path, name)
+    pool.shutdown(wait=False)
+
+    def source() -> Source:
+        hashed = hashing.result()
+        if path.stat().st_mtime_ns != written:
+            raise InputError(f"{name}: changed while it was being read. Run again once it is complete.")
+        return hashed
+
+    return Opened(name, tables, source)
 
 
 def claim_files(config: Config) -> dict[str, Path]:
@@ -73,7 +127,7 @@ def open_table(path: Path, name: str, settings: ClaimSettings, wanted: Sequence[
         if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
             from lossmodel.ingest.workbook import read_workbook
 
-            return read_workbook(path, name, settings.sheet, wanted)
+            return read_workbook(path, name, next(iter(settings.sheet), None), wanted)
         from lossmodel.ingest.delimited import read_delimited
 
         return read_delimited(path, name, settings, wanted)
@@ -87,7 +141,7 @@ def _parquet(path: Path, name: str) -> Table:
     try:
         cells = pl.scan_parquet(path, glob=False, hive_partitioning=False)
         refuse_too_many_rows(name, cells.select(pl.len()).collect().item())
-        return _typed_table(name, cells)
+        return typed_table(name, cells)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
         raise InputError(f"{name}: is not a whole Parquet file. Export it again.") from None
 
@@ -97,54 +151,6 @@ def refuse_too_many_rows(name: str, rows: int) -> None:
         raise InputError(
             f"{name}: takes the book to more than {limits.MAX_ROWS:,} rows. Split it into several runs."
         )
-
-
-def frame_table(frame: Any) -> Table:
-    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
-        return _typed_table(FRAME, frame.lazy())
-    if not hasattr(frame, "iloc") or frame.ndim != 2:
-        raise InputError(f"expected a polars or pandas data frame, found {type(frame).__name__}.")
-    columns = {str(n): _from_pandas(frame.iloc[:, n]) for n in range(frame.shape[1])}
-    table = _typed_table(FRAME, pl.LazyFrame(columns))
-    table.header = [str(name) for name in frame.columns]
-    return table
-
-
-def _from_pandas(column: Any) -> pl.Series:
-    """Column by column, because polars' own conversion refuses a column of numbers and text."""
-    column = column.infer_objects()
-    values = column.to_numpy()
-    if values.dtype.kind == "M":
-        return pl.Series(values.astype("datetime64[D]"))
-    if values.dtype.kind != "O" and values.dtype == column.dtype:
-        return pl.Series(values)
-    cells = zip(column.tolist(), column.isna().tolist(), strict=True)
-    return pl.Series([None if missing else _spelt(cell) for cell, missing in cells], dtype=pl.String)
-
-
-def _spelt(cell: object) -> str:
-    # A fourth decimal keeps a true number among text from looking like thousands: 1.234 -> 1.2340.
-    text = str(cell)
-    return text if isinstance(cell, str) or text[-4:-3] != "." else f"{text}0"
-
-
-def _typed_table(name: str, cells: pl.LazyFrame) -> Table:
-    schema = cells.collect_schema()
-    columns = []
-    for position, kind in enumerate(schema.dtypes()):
-        column = pl.nth(position)
-        if kind.is_float():
-            # By way of text, a single-precision 0.1 stays 0.1 and reaches a threshold of 0.1.
-            column = column if kind == pl.Float64 else column.cast(pl.String).cast(pl.Float64)
-            column = column.fill_nan(None)
-        elif kind == pl.Datetime:
-            column = column.dt.date()
-        elif kind.is_nested() or kind in (pl.Binary, pl.Object, pl.Duration):
-            column = pl.when(column.is_not_null()).then(pl.lit(f"<{kind.base_type()}>"))
-        elif not kind.is_numeric() and kind != pl.Date:
-            column = column.cast(pl.String)
-        columns.append(column.alias(str(position)))
-    return Table(name, schema.names(), cells.select(columns))
 
 
 def file_source(path: Path, name: str) -> Source:

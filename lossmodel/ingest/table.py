@@ -36,11 +36,15 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Iterable[str]) -> int:
     return max(candidates, key=lambda n: (named[n], 2 * widths[n] > max(widths), not figures[n], widths[n]))
 
 
-def refusal(file: str, rows: Sequence[int] | pl.Series, problem: str) -> InputError:
-    """An error that names the first few rows at fault."""
+def name_rows(file: str, rows: Sequence[int] | pl.Series) -> str:
+    """The first few of them."""
     shown = ", ".join(str(row) for row in rows[:_SHOWN])
     more = f" and {len(rows) - _SHOWN:,} more" if len(rows) > _SHOWN else ""
-    return InputError(f"{file}, {'row' if len(rows) == 1 else 'rows'} {shown}{more}: {problem}")
+    return f"{file}, {'row' if len(rows) == 1 else 'rows'} {shown}{more}"
+
+
+def refusal(file: str, rows: Sequence[int] | pl.Series, problem: str) -> InputError:
+    return InputError(f"{name_rows(file, rows)}: {problem}")
 
 
 @dataclass
