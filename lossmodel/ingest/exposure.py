@@ -1,9 +1,7 @@
 """What each segment's claims are counted against: the observation window, or an exposure table."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,7 +9,6 @@ import polars as pl
 
 from lossmodel.arrays import Floats
 from lossmodel.config import Config
-from lossmodel.config.claims import ClaimSettings
 from lossmodel.config.exposure import ExposureSettings
 from lossmodel.config.origin import Problem
 from lossmodel.config.schema import label_key
@@ -20,9 +17,9 @@ from lossmodel.config.values import first_day, last_day, suggestion
 from lossmodel.findings import Finding, InputError
 from lossmodel.ingest import sources
 from lossmodel.ingest.adjustment import trend_factors
-from lossmodel.ingest.columns import Columns
-from lossmodel.ingest.rows import LIVE, read_rows, refuse_rows, term
-from lossmodel.ingest.segments import BLANK, name_segments
+from lossmodel.ingest.rows import refuse_rows, term
+from lossmodel.ingest.segments import BLANK
+from lossmodel.ingest.side import SideTable
 
 if TYPE_CHECKING:
     from lossmodel.ingest.book import Book
@@ -110,50 +107,18 @@ def _read_table(
     config: Config, settings: ExposureSettings
 ) -> tuple[pl.DataFrame, sources.Source, list[Finding]]:
     """Read as a claims file is, so it may have titles, totals and any spelling of numbers and periods."""
-    path, claims = Path(settings.file), config.claims
-    if not path.is_file():
-        raise _refusal(config, "file", f"found no file {path}. Paths are relative to the config file")
-    named: dict[str, Sequence[str | None]] = {
-        "amount": [settings.amount],
-        "period": [settings.period],
-        "deductible": [settings.deductible],
-    }
-    spelling = ClaimSettings(
-        amount=[settings.amount], sheet=settings.sheet, decimal=settings.decimal, match_case=claims.match_case
-    )
-    try:
-        table = sources.open_table(
-            path, path.name, spelling, [settings.amount, *filter(None, [settings.period])]
-        )
-        segment = settings.segment
-        if segment is None:
-            segment = claims.segment if any(map(table.positions, claims.segment)) else []
-        filters = {
-            key: {
-                column: values for column, values in getattr(claims, key).items() if table.positions(column)
-            }
-            for key in ("keep", "drop")
-        }
-        layout = {"date": settings.period, "segment": segment, "deductible": settings.deductible, **filters}
-        as_claims = config.model_copy(update={"claims": spelling.model_copy(update=layout), "segments": {}})
-        columns = Columns.of(as_claims)
-        keys = {
-            name: ("exposure", key)
-            for key, names in {**named, "segment": segment}.items()
-            for name in names
-            if name
-        }
-        read = read_rows(table, 0, as_claims, replace(columns, named=columns.named | keys))
-    except InputError as error:
-        message = (
-            str(error).replace("claims.decimal", "exposure.decimal").replace("claims.sheet", "exposure.sheet")
-        )
-        raise InputError(message) from None
+    claims = config.claims
+    table = SideTable(config, ("exposure",), settings, settings.amount, [*filter(None, [settings.period])])
+    segment = settings.segment
+    if segment is None:
+        segment = claims.segment if any(map(table.has, claims.segment)) else []
     if segment and len(segment) != len(claims.segment):
         raise _refusal(
             config, "segment", f"needs one column for each of claims.segment, which has {len(claims.segment)}"
         )
-    rows = name_segments(read.rows, as_claims)[0].filter(LIVE | (pl.col("reason") == "empty"))
+    keys = {getattr(settings, key): key for key in ("amount", "period", "deductible")}
+    keys |= dict.fromkeys(segment, "segment")
+    rows = table.rows(keys, date=settings.period, segment=segment, deductible=settings.deductible)
     checks = {"the exposure is empty or negative. Write 0 for none.": AMOUNT.is_null() | (AMOUNT < 0)}
     if settings.period:
         checks["the period is not a year, a quarter or a month. Write it like 2024, 2024Q1 or 2024-01."] = (
@@ -161,12 +126,12 @@ def _read_table(
         )
     for problem, wrong in checks.items():
         if (faulty := rows.filter(wrong)).height:
-            raise refuse_rows([path.name], faulty, problem)
+            raise refuse_rows(table.names, faulty, problem)
     if not rows["amount"].sum() > 0:
-        raise InputError(f"{path.name}: holds no exposure. Export it again.")
+        raise InputError(f"{table.source.file}: holds no exposure. Export it again.")
     if settings.deductible:
         rows = rows.with_columns(deductible=pl.col(term(settings.deductible)).fill_null(0.0))
-    return rows.filter(AMOUNT > 0), sources.file_source(path, path.name), read.findings
+    return rows.filter(AMOUNT > 0), table.source, table.findings
 
 
 def _from_table(
