@@ -1,11 +1,11 @@
 """A log level that may drift, wander and step over the years, and the noise of each year around it.
 
-    effect(t) = level(t) + noise(t),    level(t) = drift * t + random walk(t) + step * [t >= its year]
+    level(t) = drift * t + random walk(t) + step,    effect(t) = level(t) + noise(t) + shock
 
-Given the sds and the step's year the effects are a Gaussian process, so the posterior is a sum over a grid of
-those. Only differences between years are modelled. Their common level is the caller's: for counts it has an
-exact Gamma posterior, which leaves a multinomial likelihood here. Laplace's method suits that at any count,
-since with few claims the Gaussian prior rules.
+There may be one jump: a step, which lasts, or a shock to one year. Given the sds and the jump's year the effects
+are a Gaussian process, so the posterior is a sum over a grid of those. Only differences between years are
+modelled. Their common level is the caller's: for counts it has an exact Gamma posterior, which leaves a
+multinomial likelihood here. Laplace's method suits that at any count, since with few claims the prior rules.
 """
 
 from dataclasses import dataclass
@@ -20,8 +20,10 @@ from lossmodel.priors.distributions import Prior
 
 SDS = np.geomspace(0.08, 6, 10)  # the grid of each sd, in units of its prior's scale
 ABSENT = 0.5  # the prior probability that there is no walk, and likewise no noise
-STEP_RATE = 0.02  # steps a year
-STEP_YEARS = 12  # an earlier step is left to the walk
+WIDEST = 0.75  # times the number of years bounds each sd, in the same units: a few cannot measure a large one
+JUMP_RATE = 0.01  # steps a year, and likewise shocks
+JUMP_WORTH = 10  # the years of experience that this rate is worth
+JUMP_YEARS = 12  # an earlier jump is left to the walk and the noise
 NEGLIGIBLE = 12.0  # grid points this far below the best in log probability are dropped
 
 
@@ -49,16 +51,16 @@ USUAL_DRIFT = Drift(np.zeros(3), np.array([0.005, 0.05, 0.15]), np.array([0.4, 0
 
 
 class LevelPrior(NamedTuple):
-    """`walk` and `noise` are the scales of half-normal priors of their sds; `step` is the sd of a step."""
+    """`walk` and `noise` are the scales of half-normal priors of their sds; `jump` is the sd of a jump."""
 
     walk: float
     noise: float
-    step: float
+    jump: float
     drift: Drift = USUAL_DRIFT
 
 
-FREQUENCY = LevelPrior(walk=0.15, noise=0.2, step=0.5)
-SIZE = LevelPrior(walk=0.08, noise=0.12, step=0.3)
+FREQUENCY = LevelPrior(walk=0.15, noise=0.2, jump=0.5)
+SIZE = LevelPrior(walk=0.08, noise=0.12, jump=0.3)
 
 
 class Likelihood(Protocol):
@@ -75,7 +77,7 @@ class Likelihood(Protocol):
 
 @dataclass(frozen=True)
 class PoissonYears:
-    """Year t has Poisson(rate * exposure_t * exp(effect_t)) events, where `rate` is the average of all years."""
+    """Year t has Poisson(rate * exposure_t * exp(effect_t)) events. `rate` is the average of all years."""
 
     events: Floats  # need not be whole
     exposure: Floats
@@ -136,23 +138,28 @@ class Level:
 class _Grid(NamedTuple):
     walk: Floats
     noise: Floats
-    step_from: Floats  # the first time after the step; infinite for none
+    step: Floats  # the first time after it; infinite for none
+    shock: Floats  # its time; infinite for none
     log_weight: Floats
 
     @classmethod
     def of(cls, times: Floats, prior: LevelPrior) -> Self:
-        below = special.erf(np.sqrt(SDS[1:] * SDS[:-1] / 2))
+        sds = SDS[: np.searchsorted(SDS, WIDEST * len(times))]
+        below = special.erf(np.sqrt(sds[1:] * sds[:-1] / 2))
         weights = np.append(ABSENT, (1 - ABSENT) * np.diff(below, prepend=0, append=1))
-        sds = np.append(0, SDS)
+        sds = np.append(0, sds)
         walk, noise = np.indices((len(sds), len(sds))).reshape(2, -1)
-        parts = [(sds[walk], sds[noise], np.full(len(walk), np.inf), weights[walk] * weights[noise])]
-        # A step stands in place of the walk, with every other sd of the noise.
-        coarse = ABSENT * np.append(weights[0], weights[1:].reshape(-1, 2).sum(axis=1))
-        noises = np.append(0, np.sqrt(SDS[::2] * SDS[1::2]))
-        for time, gap in list(zip(times[1:], np.diff(times), strict=True))[-STEP_YEARS:]:
-            parts.append((0 * noises, noises, np.full(len(noises), time), STEP_RATE * gap * coarse))
-        walks, noises, steps, weights = map(np.concatenate, zip(*parts, strict=True))
-        return cls(walks * prior.walk, noises * prior.noise, steps, np.log(weights))
+        never = np.full(len(walk), np.inf)
+        parts = [(sds[walk], sds[noise], never, never, weights[walk] * weights[noise])]
+        if len(times) > 3:  # a jump needs other years to stand out from
+            # It stands in place of the walk, with every other sd of the noise.
+            noises, coarse = sds[::2], np.bincount((np.arange(len(sds)) + 1) // 2, weights)[: len(sds[::2])]
+            when = np.repeat(times[1:][-JUMP_YEARS:], len(noises))
+            noises, coarse = np.resize(noises, len(when)), np.resize(coarse * JUMP_RATE, len(when))
+            never = np.full(len(when), np.inf)
+            parts += [(0 * noises, noises, *jump, coarse) for jump in ((when, never), (never, when))]
+        walks, noises, steps, shocks, weights = map(np.concatenate, zip(*parts, strict=True))
+        return cls(walks * prior.walk, noises * prior.noise, steps, shocks, np.log(weights))
 
 
 def _brownian(first: Floats, second: Floats) -> Floats:
@@ -208,17 +215,28 @@ def _laplace(times: Floats, data: Likelihood, kernels: Floats, log_prior: Floats
 
 
 def fit_level(
-    times: Floats, data: Likelihood, prior: LevelPrior, forecast: float, draws: int, rng: np.random.Generator
+    times: Floats,
+    data: Likelihood,
+    prior: LevelPrior,
+    forecast: float,
+    draws: int,
+    rng: np.random.Generator,
+    errors: Floats | None = None,
 ) -> Level:
-    """`times` are in years and rise, with any gaps. `forecast` is the time to project to."""
+    """`times` are in years and rise, with any gaps. `forecast` is the time to project to.
+
+    `errors`, (draws, years), are draws of how far the data overstate each year's effect, apart from chance.
+    """
     centre = np.mean(times)
     times, every = times - centre, np.append(times, forecast) - centre
     grid, count = _Grid.of(times, prior), len(times)
-    after, walked = (every >= grid.step_from[:, None]) * prior.step, _brownian(every, times)
-    # The covariance of the level, at each year and at the forecast, with the years' effects.
-    crossed = grid.walk[:, None, None] ** 2 * walked + after[:, :, None] * after[:, None, :count]
-    kernels = crossed[:, :count] + grid.noise[:, None, None] ** 2 * np.eye(count)
-    fit = _laplace(times, data, kernels, grid.log_weight, prior.drift)
+    step, shock = (every >= grid.step[:, None]) * prior.jump, (times == grid.shock[:, None]) * prior.jump
+    errors = np.zeros((1, count)) if errors is None else errors
+    # The covariance with the years' effects: of the level, at each year and the forecast, and of the noise.
+    of_level = grid.walk[:, None, None] ** 2 * _brownian(every, times) + step[..., None] * step[:, None, :-1]
+    of_noise = (grid.noise[:, None] ** 2 + shock**2)[..., None] * np.eye(count)
+    of_errors = errors.T @ errors / len(errors)
+    fit = _laplace(times, data, of_level[:, :-1] + of_noise + of_errors, grid.log_weight, prior.drift)
 
     total = np.exp(fit.log_weight - fit.log_weight.max()).cumsum()
     picked = np.searchsorted(total, (np.arange(draws) + rng.random()) / draws * total[-1])
@@ -227,23 +245,27 @@ def fit_level(
     drift = fit.drift_mean[place, part] + fit.drift_sd[place, part] * rng.standard_normal(draws)
 
     # Matheron's rule: a draw from the prior, moved by the regression on what it would have made of the data.
-    order = np.argsort(every)
+    order, jump = np.argsort(every), rng.standard_normal((draws, 1))
     strides = rng.standard_normal((draws, count + 1)) * np.sqrt(np.diff(every[order], prepend=every.min()))
     level = strides.cumsum(axis=1)[:, np.argsort(order)] * grid.walk[row, None]
-    level += drift[:, None] * every + after[row] * rng.standard_normal((draws, 1))
-    noise = rng.standard_normal((draws, count)) * grid.noise[row, None]
-    errors = rng.standard_normal((draws, count))
+    level += drift[:, None] * every + step[row] * jump
+    noise = rng.standard_normal((draws, count)) * grid.noise[row, None] + shock[row] * jump
+    error = errors[rng.integers(len(errors), size=draws)]
+    seen, chance = level[:, :-1] + noise + error, rng.standard_normal((draws, count))
     found, starts = np.unique(place, return_index=True)
     for one, start, end in zip(found, starts, np.append(starts[1:], draws), strict=True):
         root, at = fit.root[one], slice(start, end)
-        scores = (level[at, :count] + noise[at]) @ root + errors[at]
-        weights = (fit.linear[one] - scores @ root.T) @ fit.gain[one].T
-        level[at] += weights @ crossed[row[start]].T
-        noise[at] += weights * grid.noise[row[start]] ** 2
-    # A book that has stepped may step again.
-    again = np.isfinite(grid.step_from[row]) & (rng.random(draws) < STEP_RATE * (every[-1] - times[-1]))
-    level[again, -1] += prior.step * rng.standard_normal(again.sum())
-    level += data.shift(level[:, :count] + noise)[:, None]
+        weights = (fit.linear[one] - (seen[at] @ root + chance[at]) @ root.T) @ fit.gain[one].T
+        level[at] += weights @ of_level[row[start]].T
+        noise[at] += weights @ of_noise[row[start]]
+        error[at] += weights @ of_errors
+    level += data.shift(level[:, :-1] + noise + error)[:, None]
+
+    # A book that has jumped may do so again, at the Poisson-Gamma rate.
+    wait = rng.exponential((JUMP_WORTH + np.ptp(times)) / (1 + JUMP_RATE * JUMP_WORTH), draws)
+    stepped = np.isfinite(grid.step[row]) & (wait < every[-1] - times[-1])
+    level[stepped, -1] += prior.jump * rng.standard_normal(stepped.sum())
+    noise_sd = np.hypot(grid.noise[row], prior.jump * (np.isfinite(grid.shock[row]) & (wait < 1)))
     mixed = rng.permutation(draws)
-    path = level[mixed, :count]
-    return Level(path, path + noise[mixed], level[mixed, -1], drift[mixed], grid.noise[row[mixed]])
+    path = level[mixed, :-1]
+    return Level(path, path + noise[mixed], level[mixed, -1], drift[mixed], noise_sd[mixed])
