@@ -2,9 +2,9 @@
 
     level(t) = drift * t + random walk(t) + step,    effect(t) = level(t) + noise(t) + shock
 
-There may be one jump: a step, which lasts, or a shock to one year. Given the sds and the jump's year the effects
-are a Gaussian process, so the posterior is a sum over a grid of those. Only differences between years are
-modelled. Their common level is the caller's: for counts it has an exact Gamma posterior, which leaves a
+There may be one jump: a step, which lasts, or a shock to one year. Given the sds and the jump's year the
+effects are a Gaussian process, so the posterior is a sum over a grid of those. Only differences between years
+are modelled. Their common level is the caller's: for counts it has an exact Gamma posterior, which leaves a
 multinomial likelihood here. Laplace's method suits that at any count, since with few claims the prior rules.
 """
 
