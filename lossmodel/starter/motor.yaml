@@ -1,4 +1,4 @@
-# A synthetic motor book: three lines over ten years.
+# A synthetic motor book: three lines over ten years. Two have inflation, and one of those also grows.
 # `lossmodel check` shows how the claims are read, and `lossmodel run` fits them.
 name: motor
 currency: EUR
@@ -23,6 +23,11 @@ experience: {from: 2017, to: 2026}
 #       - family: student_t
 #         priors:
 #           df: {between: [2, 8], probability: 90%}
+
+segments:
+  bodily_injury:
+    opinions:                 # an expert's view: one injury claim in a hundred costs more than this
+      - {quantity: var, at: 99%, between: [150_000, 300_000], who: Head of claims}
 
 measures:
   levels: [50%, 99%, 99.5%]                          # VaR and TVaR, per claim

@@ -1,7 +1,9 @@
 """A synthetic motor book whose true distributions are known.
 
 Each line's severity is stated as a fit reports it: for losses that reach the floor, with each component cut
-off there and the weights as shares of those losses. Deductibles and limits then act on the losses.
+off there and the weights as shares of those losses. It is that of the forecast year, as is the frequency.
+Earlier years follow from the two trends, and deductibles and limits, which never change, then act on the
+losses.
 """
 
 from typing import Any
@@ -13,13 +15,15 @@ from scipy import stats
 from lossmodel.arrays import Floats
 
 SEED = 20170101
-FIRST_YEAR, LAST_YEAR = 2017, 2026
+FIRST_YEAR, FORECAST_YEAR = 2017, 2027
 
 # `frequency` counts losses a year above the floor, the lowest deductible. A limit of None is no limit.
 TRUTH: dict[str, dict[str, Any]] = {
     "bodily_injury": {
         "floor": 0,
         "frequency": 90,
+        "frequency_trend": 0.0,
+        "severity_trend": 0.06,
         "deductibles": [0],
         "limits": [500_000, 1_000_000, None],
         "components": [
@@ -30,6 +34,8 @@ TRUTH: dict[str, dict[str, Any]] = {
     "own_damage": {
         "floor": 250,
         "frequency": 260,
+        "frequency_trend": 0.0,
+        "severity_trend": 0.0,
         "deductibles": [250, 500, 1_000],
         "limits": [30_000, 60_000],
         "components": [
@@ -39,7 +45,9 @@ TRUTH: dict[str, dict[str, Any]] = {
     },
     "property_damage": {
         "floor": 0,
-        "frequency": 170,
+        "frequency": 220,
+        "frequency_trend": 0.05,
+        "severity_trend": 0.04,
         "deductibles": [0],
         "limits": [250_000, 1_000_000],
         "components": [
@@ -73,14 +81,16 @@ def draw_losses(line: dict[str, Any], count: int, rng: np.random.Generator) -> F
 def sample_book() -> pl.DataFrame:
     """Ground-up losses, capped at their limit, of the claims that passed their deductible."""
     rng = np.random.default_rng(SEED)
-    days = np.arange(f"{FIRST_YEAR}", f"{LAST_YEAR + 1}", dtype="datetime64[D]")
+    days = np.arange(f"{FIRST_YEAR}", f"{FORECAST_YEAR}", dtype="datetime64[D]")
+    years = (days - np.datetime64(f"{FORECAST_YEAR}-07-02")).astype(float) / 365.25
     lines = []
     for name, line in TRUTH.items():
-        count = rng.poisson(line["frequency"] * (LAST_YEAR - FIRST_YEAR + 1))
+        daily = rng.poisson(line["frequency"] / 365.25 * (1 + line["frequency_trend"]) ** years)
+        count, prices = daily.sum(), np.repeat((1 + line["severity_trend"]) ** years, daily)
         claims = {
-            "loss_date": rng.choice(days, count),
+            "loss_date": np.repeat(days, daily),
             "line": name,
-            "incurred": draw_losses(line, count, rng).round(2),
+            "incurred": (draw_losses(line, count, rng) * prices).round(2),
             "deductible": rng.choice(line["deductibles"], count),
             "policy_limit": pl.Series(line["limits"]).gather(rng.integers(len(line["limits"]), size=count)),
         }

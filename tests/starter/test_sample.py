@@ -39,8 +39,10 @@ def test_the_claims_follow_their_true_parameters(index):
     claims = read_book(load_config(ROOT / "configs/motor.yaml")).segments[index]
     line = TRUTH[claims.segment]
     assert claims.floor == line["floor"]
-    assert (
-        stats.kstest(survival(line, claims.loss) / survival(line, claims.truncation), "uniform").pvalue > 0.01
-    )
-    expected = 10 * line["frequency"] * survival(line, np.array(line["deductibles"])).mean()
+    years = (claims.date - np.datetime64("2027-07-02")).astype("timedelta64[D]").astype(float) / 365.25
+    today = claims.scaled((1 + line["severity_trend"]) ** -years)
+    uniforms = survival(line, today.loss) / survival(line, today.truncation)
+    assert stats.kstest(uniforms, "uniform").pvalue > 0.01
+    losses = line["frequency"] * ((1 + line["frequency_trend"]) ** np.arange(-10, 0)).sum()
+    expected = losses * survival(line, np.array(line["deductibles"])).mean()
     assert abs(len(claims) - expected) < 3 * np.sqrt(expected)
