@@ -12,7 +12,6 @@ from lossmodel.fitting.checked import checked_fit, compile_kernels
 from lossmodel.fitting.compression import Compression
 from lossmodel.fitting.data import FitData
 from lossmodel.fitting.fit import Fit
-from lossmodel.fitting.pymc_model import LogPrior, build_model
 from lossmodel.fitting.sampler import Sample, Sampler
 from lossmodel.fitting.space import ParameterSpace
 from lossmodel.fitting.tail_check import check_tail
@@ -32,10 +31,9 @@ def fit_bayes(
             tilt = JointPrior.of(space, opinions, rng).tilt
         except Unmet as reason:
             return Fit.failed(name, "bayes", f"{reason}.")
-    log_prior = LogPrior(build_model(space, Compression(data.summary, data.summary.fine), tilt))
 
     def attempt(compression: Compression) -> tuple[Sample, Mixture] | None:
-        if (sample := Sampler(space, compression, log_prior, tilt, rng).run()) is None:
+        if (sample := Sampler(space, compression, tilt, rng).run()) is None:
             return None
         visited = space.severity(np.vstack([sample.positions[sample.log_likelihood.argmax()], sample.mode]))
         return sample, visited.take(compression.penalised(visited).argmax(keepdims=True))

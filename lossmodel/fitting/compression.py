@@ -13,7 +13,6 @@ from lossmodel.severity.mixture import Mixture
 
 FIRST_BINS = (24, 6, 6)  # for exact, censored and truncated claims; survival is smoother than density
 TOLERANCE = 0.05  # log-likelihood units, summed over the bins without regard to sign
-RECORD_MARGIN = 1.0  # log-likelihood units
 CHUNK = 1 << 15  # claims evaluated at once, which keeps scratch space in the processor's cache
 
 
@@ -22,7 +21,6 @@ class Compression:
 
     def __init__(self, summary: ClaimSummary, reference: Sums) -> None:
         self.summary, self.reference = summary, reference
-        self._record = -np.inf  # the highest likelihood that the reference has confirmed
         self.coarsen()
 
     def coarsen(self) -> None:
@@ -42,20 +40,8 @@ class Compression:
         """(draws, 2): the log-likelihood and the collapse penalty."""
         return _evaluate(severity, self.nodes)
 
-    def guarded(self, severity: Mixture) -> Floats:
-        """The same, but from the reference for any draw that would beat every draw so far.
-
-        A sharp edge placed just short of a node gains likelihood that the claims do not give. A sampler would
-        crowd there, and move on to the next node each time that bin was split.
-        """
-        both = self.log_likelihood(severity)
-        if len(high := np.flatnonzero(both[:, 0] - both[:, 1] > self._record + RECORD_MARGIN)):
-            both[high] = _evaluate(severity.take(high), self._reference_nodes)
-            self._record = max(self._record, (both[high, 0] - both[high, 1]).max())
-        return both
-
     @cached_property
-    def _reference_nodes(self) -> Nodes:
+    def reference_nodes(self) -> Nodes:
         return self.summary.nodes(self.reference)
 
     def penalised(self, severity: Mixture) -> Floats:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from arviz_stats.base import array_stats
 from scipy import special
 
 from lossmodel.arrays import Floats
@@ -42,6 +41,13 @@ def _effective_size(values: Floats) -> float:
     return float(values.var() / max(error, values.var() / len(values)))
 
 
+def _split_r_hat(values: Floats) -> float:
+    """Each run is halved in time, so that a drift that all runs share is seen too."""
+    halves = values.reshape(RUNS, -1, 2, KEPT // 2).swapaxes(1, 2).reshape(2 * RUNS, -1)
+    between, within = halves.mean(axis=1).var(ddof=1), halves.var(axis=1, ddof=1).mean()
+    return float(np.sqrt(1 - 1 / halves.shape[1] + between / within)) if within else np.inf
+
+
 def _ranks(draws: Floats) -> Floats:
     _, place, counts = np.unique(draws, return_inverse=True, return_counts=True)
     return ((np.cumsum(counts) - counts / 2) / len(draws))[place]
@@ -52,16 +58,7 @@ def precision(draws: Floats) -> Convergence:
     if not np.ptp(rank := _ranks(draws)):
         return Convergence(1.0, float(len(draws)), 0.0)
     scores, folded = special.ndtri(rank), np.abs(rank - 0.5)
-    # Each run in time order, so that the split R-hat also sees a drift that all runs share.
-    r_hat = max(
-        float(
-            array_stats.rhat(
-                values.reshape(RUNS, -1, KEPT).transpose(0, 2, 1).reshape(RUNS, -1), method="split"
-            )
-        )
-        for values in (scores, folded)
-        if np.ptp(values) > 1e-9
-    )
+    r_hat = max(_split_r_hat(values) for values in (scores, folded) if np.ptp(values) > 1e-9)
     error = 0.5 / np.sqrt(_effective_size((rank <= 0.5).astype(float)))
     # The slope of the quantile function is taken over two standard errors on each side.
     low, high = np.quantile(draws, np.clip([0.5 - 2 * error, 0.5 + 2 * error], 0, 1), method="inverted_cdf")

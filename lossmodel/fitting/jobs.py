@@ -8,6 +8,7 @@ import numpy as np
 
 from lossmodel.config.models import Model
 from lossmodel.config.statements import Opinion
+from lossmodel.fitting.bayes import fit_bayes
 from lossmodel.fitting.data import FitData
 from lossmodel.fitting.em import fit_em
 from lossmodel.fitting.fit import Fit
@@ -41,6 +42,4 @@ class Job:
     def run(self) -> Fit:
         if self.method == "em":
             return fit_em(self.data, self.name, self.model, self.generator())
-        from lossmodel.fitting.bayes import fit_bayes  # PyMC takes seconds to load
-
         return fit_bayes(self.data, self.name, self.model, self.opinions, self.generator())

@@ -1,4 +1,4 @@
-"""A mixture of multivariate Student-t clusters that imitates the posterior, and the moves that it gives."""
+"""A mixture of multivariate Student-t clusters that imitates the posterior."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,8 +7,9 @@ from typing import Self
 import numpy as np
 
 from lossmodel.arrays import Floats
+from lossmodel.fitting.kernels.chains import Clusters, cluster_moments
 
-FITTING_STEPS = 8
+FITTING_STEPS = 4
 
 
 @dataclass(frozen=True)
@@ -24,52 +25,18 @@ class Proposal:
     def size(self) -> int:
         return self.centres.shape[1]
 
-    @property
-    def df(self) -> float:
-        """Tails heavier than a normal's, at a loss of acceptance that does not grow with the size."""
-        return 6.0 + self.size
-
     @cached_property
-    def roots(self) -> Floats:
-        return np.linalg.cholesky(self.covariances)
-
-    @cached_property
-    def _whitening(self) -> tuple[Floats, Floats, Floats]:
-        inverses = np.linalg.inv(self.roots)
-        log_heights = np.log(self.weights) - np.log(np.diagonal(self.roots, axis1=1, axis2=2)).sum(axis=1)
-        shift = np.einsum("cij,cj->ci", inverses, self.centres).ravel()
-        return inverses.reshape(-1, self.size), shift[:, None], log_heights[:, None]
-
-    def assess(self, positions: Floats) -> tuple[Floats, Floats, Floats]:
-        """The log density up to a constant, and (clusters, positions) of shares and of squared distances."""
-        matrix, shift, log_heights = self._whitening
-        white = (matrix @ positions.T - shift).reshape(len(self), self.size, -1)
-        distances = np.einsum("cin,cin->cn", white, white)
-        terms = log_heights - 0.5 * (self.df + self.size) * np.log(1 + distances / self.df)
-        top = terms.max(axis=0)
-        shares = np.exp(terms - top)
-        total = shares.sum(axis=0)
-        return top + np.log(total), shares / total, distances
-
-    def move(
-        self, rng: np.random.Generator, positions: Floats, shares: Floats, distances: Floats, strides: Floats
-    ) -> Floats:
-        """A step that is reversible for this mixture, so it is accepted by the ratio of posterior to mixture.
-
-        A stride of 1 is a fresh draw. Below 1 it is a Crank-Nicolson step within the position's own cluster.
-        """
-        count, fresh = len(positions), strides == 1
-        probabilities = np.where(fresh, self.weights[:, None], shares)
-        cluster = np.minimum((probabilities.cumsum(axis=0) < rng.random(count)).sum(axis=0), len(self) - 1)
-        # A Student-t is a normal with a random scale, which is drawn given the position.
-        seen = np.where(fresh, 0, distances[cluster, np.arange(count)])
-        scale = np.sqrt((self.df + seen) / rng.chisquare(np.where(fresh, self.df, self.df + self.size)))
-        noise = np.einsum("nij,nj->ni", self.roots[cluster], rng.standard_normal(positions.shape))
-        centres = self.centres[cluster]
-        return (
-            centres
-            + np.sqrt(1 - strides**2)[:, None] * (positions - centres)
-            + (strides * scale)[:, None] * noise
+    def clusters(self) -> Clusters:
+        roots = np.linalg.cholesky(self.covariances)
+        inverses = np.linalg.inv(roots)
+        return Clusters(
+            6.0 + self.size,  # tails heavier than a normal's, at the same cost in acceptance for any size
+            self.weights,
+            np.ascontiguousarray(self.centres),
+            roots,
+            np.ascontiguousarray(inverses.T).reshape(self.size, -1),
+            np.einsum("cij,cj->ic", inverses, self.centres).ravel(),
+            np.log(self.weights) - np.log(np.diagonal(roots, axis1=1, axis2=2)).sum(axis=1),
         )
 
     def blended(self, other: Self, share: float) -> "Proposal":
@@ -86,34 +53,29 @@ class Proposal:
         them.
         """
         own = self.size - masses
-        shares = self.assess(draws)[1]
-        inner = draws[:, :own]
-        fitted = Proposal(self.weights, self.centres[:, :own], self.covariances[:, :own, :own])._maximised(
-            inner, shares
-        )
+        inner, fitted = np.ascontiguousarray(draws[:, :own]), self._maximised(draws, own)
         while len(fitted) < clusters:
             fitted = fitted._split(rng)
         for _ in range(FITTING_STEPS if len(fitted) > 1 else 0):
-            fitted = fitted._maximised(inner, fitted.assess(inner)[1])
+            fitted = fitted._maximised(inner, own)
         return fitted._extended(inner, draws[:, own:]) if masses else fitted
 
-    def _maximised(self, draws: Floats, shares: Floats) -> "Proposal":
-        counts = shares.sum(axis=1)
-        kept = np.flatnonzero(counts >= min(4, counts.max()))
-        centres = shares[kept] @ draws / counts[kept, None]
-        covariances = np.empty((len(kept), self.size, self.size))
-        memory = 3.0 * self.size  # draws' worth of the old shape, so that a thin cluster cannot go flat
-        for new, old in enumerate(kept):
-            near = np.flatnonzero(shares[old] > 1e-3)
-            gaps = draws[near] - centres[new]
-            scatter = (gaps.T * shares[old, near]) @ gaps
-            covariances[new] = (scatter + memory * self.covariances[old]) / (counts[old] + memory)
-        return Proposal(counts[kept] / counts[kept].sum(), centres, covariances + 1e-14 * np.eye(self.size))
+    def _maximised(self, draws: Floats, own: int) -> "Proposal":
+        """One step of EM, for the first `own` coordinates. Clusters with next to no draws are dropped."""
+        counts, sums, scatter = cluster_moments(draws, self.clusters, own)
+        kept = counts >= min(4, counts.max())
+        counts, moves, lower = counts[kept, None, None], sums[kept] / counts[kept, None], scatter[kept]
+        scatter = lower + np.tril(lower, -1).mT - counts * moves[:, :, None] * moves[:, None, :]
+        memory = 3.0 * own  # draws' worth of the old shape, so that a thin cluster cannot go flat
+        covariances = (scatter + memory * self.covariances[kept, :own, :own]) / (counts + memory)
+        return Proposal(
+            counts.ravel() / counts.sum(), self.centres[kept, :own] + moves, covariances + 1e-14 * np.eye(own)
+        )
 
     def _split(self, rng: np.random.Generator) -> "Proposal":
         largest = int(self.weights.argmax())
         direction = rng.standard_normal(self.size)
-        step = 0.7 * self.roots[largest] @ direction / np.linalg.norm(direction)
+        step = 0.7 * np.linalg.cholesky(self.covariances[largest]) @ direction / np.linalg.norm(direction)
         order = np.append(np.arange(len(self)), largest)
         weights, centres, covariances = self.weights[order], self.centres[order], self.covariances[order]
         for half, sign in ((largest, 1), (-1, -1)):

@@ -1,18 +1,13 @@
 """The Bayesian model in PyMC: ordinary prior variables, and the compiled likelihood as a potential."""
 
-from collections import defaultdict
 from collections.abc import Callable
-from functools import cache
 from threading import RLock
 from typing import Any
 
 import numpy as np
 import pymc as pm
-import pytensor
 import pytensor.tensor as pt
-from pymc.pytensorf import constant_fold
 from pytensor.graph import Apply, Op
-from pytensor.tensor.random.op import RandomVariable
 
 from lossmodel.arrays import Floats
 from lossmodel.fitting.compression import Compression
@@ -66,55 +61,3 @@ def build_model(space: ParameterSpace, compression: Compression, tilt: Tilt) -> 
         if tilt.observables:
             pm.Potential("opinions", KernelTerm(space, tilt)(*mixture))
     return model
-
-
-def _compiled(inputs: list[pt.TensorVariable], density: pt.TensorVariable) -> Callable[..., Floats]:
-    # Given no folder for the source that it writes, PyTensor leaves temporary files behind on every run.
-    sources = pytensor.config.generated_src_dir or str(pytensor.config.base_compiledir / "sources")
-    with pytensor.config.change_flags(generated_src_dir=sources):
-        function = pm.compile(inputs, density.sum(axis=1) if density.ndim == 2 else density, mode="NUMBA")
-        function(*(np.ones((1,) * given.ndim) for given in inputs))  # numba compiles at the first call
-    lock = RLock()
-
-    def call(*values: Floats) -> Floats:
-        with lock:
-            return function(*values)
-
-    return call
-
-
-@cache
-def _log_density(distribution: RandomVariable, arguments: int) -> Callable[..., Floats]:
-    """PyMC's log density for (draws, variables), summed over the variables.
-
-    Its arguments are inputs, so it is compiled once for each kind of distribution and not for each model.
-    """
-    value, given = pt.dmatrix("value"), [pt.dvector(f"argument_{i}") for i in range(arguments)]
-    _, variable = distribution(*given, rng=pt.random.shared_rng(seed=0), return_next_rng=True)
-    return _compiled([value, *given], pm.logp(variable, value))
-
-
-class LogPrior:
-    """The log density of a PyMC model's free variables, for a whole population of draws at once."""
-
-    def __init__(self, model: pm.Model) -> None:
-        groups = defaultdict(list)
-        self._terms: list[tuple[Callable[..., Floats], list[str], list[Floats]]] = []
-        with _BUILDING:
-            for variable in model.free_RVs:
-                if isinstance(variable.owner.op, RandomVariable):
-                    groups[variable.owner.op, variable.name if variable.ndim else None].append(variable)
-                else:  # a pool of experts
-                    value = pt.dmatrix("value")
-                    self._terms.append((_compiled([value], pm.logp(variable, value)), [variable.name], []))
-            for (distribution, _), variables in groups.items():
-                given = [constant_fold(distribution.dist_params(variable.owner)) for variable in variables]
-                arguments = [np.hstack(column).astype(float) for column in zip(*given, strict=True)]
-                names = [variable.name for variable in variables]
-                self._terms.append((_log_density(distribution, len(arguments)), names, arguments))
-
-    def __call__(self, values: dict[str, Floats]) -> Floats:
-        return sum(  # type: ignore[return-value]
-            density(np.column_stack([values[name] for name in names]), *given)
-            for density, names, given in self._terms
-        )

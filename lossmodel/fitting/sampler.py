@@ -13,9 +13,11 @@ from lossmodel.arrays import Floats
 from lossmodel.fitting import convergence
 from lossmodel.fitting.compression import Compression
 from lossmodel.fitting.convergence import CHAINS, KEPT, Convergence
+from lossmodel.fitting.kernels.chains import LOG_LIKELIHOOD, LOG_POSTERIOR, LOG_WEIGHT, PENALTY, run_chains
+from lossmodel.fitting.kernels.likelihood import Work
 from lossmodel.fitting.kernels.polish import Pull
+from lossmodel.fitting.kernels.posterior import Target
 from lossmodel.fitting.proposal import Proposal
-from lossmodel.fitting.pymc_model import LogPrior
 from lossmodel.fitting.search import RUNS, Mode, Search, highest
 from lossmodel.fitting.space import ParameterSpace
 from lossmodel.priors.observables import Tilt
@@ -30,6 +32,7 @@ HARD_ESS = 800
 STRIDES = np.array([0.7, 0.4, 0.15])
 MOST_CLUSTERS = 32
 PROBES = 16
+RECORD_MARGIN = 1.0
 MOST_UNFILLED = 0.01
 MOST_DRIFT = 2.5  # standard errors between one round and the next
 
@@ -46,7 +49,7 @@ class Sample:
 @dataclass(frozen=True)
 class Round:
     draws: Floats  # (chains, KEPT, size)
-    log_posterior: Floats
+    values: Floats  # (chains, KEPT, 4), as the kernel lists them
     acceptance: float  # of fresh proposals
     unfilled: float  # the share of the posterior that fresh proposals alone had too little time to fill
 
@@ -62,31 +65,18 @@ def _unfilled(log_ratios: Floats, tries: float) -> float:
 
 class Sampler:
     def __init__(
-        self,
-        space: ParameterSpace,
-        compression: Compression,
-        log_prior: LogPrior,
-        tilt: Tilt,
-        rng: np.random.Generator,
+        self, space: ParameterSpace, compression: Compression, tilt: Tilt, rng: np.random.Generator
     ) -> None:
-        self.space, self.compression, self.log_prior, self.rng = space, compression, log_prior, rng
-        self.tilt = tilt
-        low, centre, high = space.prior_range()
+        self.space, self.compression, self.tilt, self.rng = space, compression, tilt, rng
+        low, centre, high = space.prior_range
         self.search = Search(space, compression, Pull(centre.copy(), 4 / (high - low) ** 2, 1.0))
+        self.record = np.inf  # the highest penalised log-likelihood before this round
 
-    def log_posterior(self, positions: Floats) -> Floats:
-        """Of the PyMC model, in these coordinates, with exchangeable components held in order."""
-        result = np.full(len(positions), -np.inf)
-        allowed = self.space.in_order(positions) & (np.abs(positions).max(axis=1) < 100)
-        if allowed.any():
-            severity = self.space.severity(positions[allowed])
-            variables = self.space.variables(severity)
-            prior = self.log_prior(variables) + self.space.log_jacobian(positions[allowed], variables)
-            likelihood, penalty = self.compression.guarded(severity).T
-            result[allowed] = prior + likelihood - penalty
-            if self.tilt.observables and len(possible := np.flatnonzero(np.isfinite(result[allowed]))):
-                result[np.flatnonzero(allowed)[possible]] += self.tilt(severity.take(possible))
-        return result
+    def target(self) -> Target:
+        space, nodes, reference = self.space, self.compression.nodes, self.compression.reference_nodes
+        work, reference_work = (Work.of(len(space.families), each) for each in (nodes, reference))
+        priors, suspect = space.prior_table(), self.record + RECORD_MARGIN
+        return Target(space.layout, priors, space.order(), nodes, work, suspect, reference, reference_work)
 
     def _laplace(self, modes: list[Mode]) -> Proposal:
         """A cluster on each mode, shaped by its curvature. Flattened weights get each explored."""
@@ -108,39 +98,40 @@ class Sampler:
             weights / weights.sum(), np.array([mode.position for mode in modes]), np.array(covariances)
         )
 
-    def _round(self, proposal: Proposal, positions: Floats, fresh_share: float, thinning: int) -> Round:
-        rng, positions = self.rng, positions.copy()
-        posterior, (density, shares, distances) = self.log_posterior(positions), proposal.assess(positions)
-        draws, values = np.empty((CHAINS, KEPT, self.space.size)), np.empty((CHAINS, KEPT))
-        log_ratios, taken = [], 0
-        for sweep in range(-WARM_UP * thinning, KEPT * thinning):
-            fresh = rng.random(CHAINS) < fresh_share
-            moved = proposal.move(
-                rng, positions, shares, distances, np.where(fresh, 1.0, rng.choice(STRIDES, CHAINS))
-            )
-            new_posterior, (new_density, new_shares, new_distances) = (
-                self.log_posterior(moved),
-                proposal.assess(moved),
-            )
-            with np.errstate(invalid="ignore"):
-                accept = (new_posterior - new_density) - (posterior - density) > -rng.standard_exponential(
-                    CHAINS
-                )
-            for old, new in (
-                (positions.T, moved.T),
-                (posterior, new_posterior),
-                (density, new_density),
-                (shares, new_shares),
-                (distances, new_distances),
-            ):
-                np.copyto(old, new, where=accept)
-            log_ratios.append((new_posterior - new_density)[fresh])
-            taken += int((fresh & accept).sum())
-            if sweep >= 0 and (sweep + 1) % thinning == 0:
-                draws[:, sweep // thinning], values[:, sweep // thinning] = positions, posterior
-        tried = np.concatenate(log_ratios)
-        tries = len(tried) / CHAINS * (WARM_UP + KEPT / 2) / (WARM_UP + KEPT)  # by a chain's middle draw
-        return Round(draws, values, taken / max(len(tried), 1), _unfilled(tried, tries))
+    def _chains(
+        self, proposal: Proposal, here: Floats, strides: Floats, thinning: int
+    ) -> tuple[Floats, Floats, Floats, int]:
+        """`run_chains`. With opinions, the kernel only proposes, and each step is judged here."""
+        given = self.target(), proposal.clusters
+        if not self.tilt.observables:
+            return run_chains(here, *given, strides, thinning, 0.0, self.rng)
+        tilt, tried, accepted, kept = self.tilt(self.space.severity(here)), [], 0, []
+        for step, stride in enumerate(np.ascontiguousarray(strides.T), 1):
+            pairs, values, weight, _ = run_chains(here, *given, stride.reshape(-1, 1), 1, np.inf, self.rng)
+            new_tilt, possible = np.zeros(len(here)), np.isfinite(weight[:, 0])
+            if possible.any():
+                new_tilt[possible] = self.tilt(self.space.severity(pairs[possible, 1]))
+            tried.append(weight[:, 0] + new_tilt)
+            accept = self.rng.random(len(here)) < np.exp(tried[-1] - values[:, 0, LOG_WEIGHT] - tilt)
+            chosen = np.arange(len(here)), accept.astype(int)
+            here, values, tilt = pairs[chosen], values[chosen], np.where(accept, new_tilt, tilt)
+            values[:, LOG_POSTERIOR] += tilt
+            accepted += int((accept & (stride == 1)).sum())
+            if step % thinning == 0:
+                kept.append((here, values))
+        draws, values = (np.stack(each, axis=1) for each in zip(*kept, strict=True))
+        return draws, values, np.column_stack(tried), accepted
+
+    def _round(self, proposal: Proposal, starts: Floats, fresh_share: float, thinning: int) -> Round:
+        shares = [fresh_share, *np.full(len(STRIDES), (1 - fresh_share) / len(STRIDES))]
+        strides = self.rng.choice([1.0, *STRIDES], (CHAINS, (WARM_UP + KEPT) * thinning), p=shares)
+        draws, values, tried, accepted = self._chains(proposal, starts.copy(), strides, thinning)
+        self.record = max(self.record, (values[..., LOG_LIKELIHOOD] - values[..., PENALTY]).max())
+        fresh = tried[strides == 1]
+        tries = len(fresh) / CHAINS * (WARM_UP + KEPT / 2) / (WARM_UP + KEPT)  # by a chain's middle draw
+        return Round(
+            draws[:, -KEPT:], values[:, -KEPT:], accepted / max(len(fresh), 1), _unfilled(fresh, tries)
+        )
 
     def _judge(
         self, severity: Mixture, probabilities: list[Floats], thinning: int
@@ -160,7 +151,9 @@ class Sampler:
         if not modes:
             return None
         self.search.narrow_to(modes)
-        self.compression.guarded(self.space.severity(modes[0].position))  # sets the record to beat
+        self.record = self.compression.penalised(
+            self.space.severity(np.array([mode.position for mode in modes]))
+        ).max()
         laplace = self._laplace(modes)
         starts = [self._starts(found or modes) for found in runs]
         # Local moves alone at first, so that a mode's true shape is learnt before it is weighed.
@@ -172,7 +165,7 @@ class Sampler:
             proposal = fitted.blended(laplace, 0.04)
             fresh_share = float(np.clip(2 * last.acceptance, 0.5, 0.9))
             last = self._round(proposal, last.draws[:, -1], fresh_share, thinning)
-            positions, values = last.draws.reshape(-1, self.space.size), last.log_posterior
+            positions, values = last.draws.reshape(-1, self.space.size), last.values[..., LOG_POSTERIOR]
             severity = self.space.severity(positions)
             refined = self.compression.refine(severity.thinned(PROBES), slack=2)
             probabilities = convergence.tail_probabilities(severity, self.space.summary)
@@ -187,7 +180,7 @@ class Sampler:
             if enough and settled and not refined:
                 break
             fitted, clusters, earlier = proposal, min(MOST_CLUSTERS, len(fitted) + 4), probabilities
-        log_likelihood = self.compression.guarded(severity)[:, 0]
+        log_likelihood = last.values[..., LOG_LIKELIHOOD].ravel()
         return Sample(positions, values.ravel(), log_likelihood, precision, modes[0].position)
 
     def _starts(self, modes: list[Mode]) -> Floats:

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from arviz_stats.base import array_stats
 from scipy.special import logsumexp
 
 from lossmodel.arrays import Flags, Floats
 from lossmodel.claims import Claims
+from lossmodel.fitting.psis import smoothed
 from lossmodel.fitting.summary import entry_points
 from lossmodel.severity.base import Severity
 from lossmodel.severity.kernels.mixture import Points
@@ -78,7 +78,7 @@ class LooSample:
         average = each.mean(axis=1)
         pointwise = average - np.log(np.exp(average[:, None] - each).mean(axis=1))  # the harmonic mean
         if (influential := each.var(axis=1) > SMOOTHED_ABOVE).any():
-            log_weights = array_stats.psislw(each[influential])[0]  # they add up to 1
+            log_weights = smoothed(-each[influential])[0]  # they add up to 1
             pointwise[influential] = logsumexp(log_weights + each[influential], axis=1)
         return mean_log_likelihood + float(self.weight @ (pointwise - average)), pointwise
 

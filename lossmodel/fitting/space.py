@@ -1,12 +1,14 @@
 """A model's parameter space on one segment: the coordinates that optimisers and the sampler move in."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.special import logit
 
-from lossmodel.arrays import Flags, Floats, Ints
+from lossmodel.arrays import Floats, Ints
 from lossmodel.config.models import Model, domain_of
 from lossmodel.fitting.kernels.likelihood import Layout, place_each
 from lossmodel.fitting.summary import ClaimSummary
@@ -83,7 +85,7 @@ class ParameterSpace:
         return parameters[..., self._free]
 
     def coordinates(self, values: Floats) -> Floats:
-        """The free' part of a position, from their values."""
+        """The free parameters' part of a position, from their values."""
         origin, spread = self.layout.origin[self._free], self.layout.spread[self._free]
         with np.errstate(divide="ignore", invalid="ignore"):
             within = np.clip((origin - values) / spread, 1e-9, 1 - 1e-9)
@@ -109,15 +111,14 @@ class ParameterSpace:
         values = np.array([unknown.prior.draw(rng, count) for unknown in self.free]).reshape(-1, count).T
         return self._with_shares(self.coordinates(values), rng.dirichlet(np.ones(len(self.families)), count))
 
-    def log_jacobian(self, positions: Floats, variables: dict[str, Floats]) -> Floats:
-        """log |d(values, shares, masses) / d(position)|, up to a constant."""
-        own, spread = positions[:, : len(self.free)], self.layout.spread[self._free]
-        total = own @ (spread == 0) + np.log(np.cosh(own[:, spread > 0])).sum(axis=1)
-        total -= 2 * np.log(np.cosh(own[:, spread < 0] / 2)).sum(axis=1)
-        for simplex in ("weights", "masses"):
-            if simplex in variables:
-                total += np.log(variables[simplex]).sum(axis=1)
-        return total
+    def prior_table(self) -> Floats:
+        """The priors as `Target.priors` lays them out."""
+        rows = [
+            (one.component, one.place, *part.form.row(weight))
+            for one in self.free
+            for part, weight in zip(one.prior.parts, one.prior.weights, strict=True)
+        ]
+        return np.array(rows, dtype=float).reshape(-1, 10)
 
     def variables(self, severity: Mixture) -> dict[str, Floats]:
         """The draws of the PyMC model's free variables."""
@@ -130,36 +131,36 @@ class ParameterSpace:
             found["masses"] = np.hstack([severity.mass_weights, smooth])
         return found
 
+    @cached_property
     def prior_range(self) -> Floats:
         """(3, free): each prior's median, with the points one sd to each side, as coordinates."""
         quantiles = np.array([unknown.prior.quantile([0.159, 0.5, 0.841]) for unknown in self.free])
         return np.clip(self.coordinates(quantiles.reshape(-1, 3).T), -50, 50)
 
     def unidentified(self, positions: Floats) -> list[str]:
-        """The free whose draws keep over half of their prior's width."""
+        """The free parameters whose draws keep over half of their prior's width."""
         prior, posterior = (
-            self.prior_range(),
+            self.prior_range,
             np.quantile(positions[:, : len(self.free)], [0.159, 0.841], axis=0),
         )
         wide = posterior[1] - posterior[0] > 0.5 * (prior[2] - prior[0])
         return [unknown.name for unknown, flagged in zip(self.free, wide, strict=True) if flagged]
 
-    def _ranking(self, positions: Floats, group: list[int]) -> Floats:
-        """Exchangeable components are ordered by their first free parameter."""
-        return positions[:, [self.layout.slot[k][self._free[k]][0] for k in group]]
+    def _keys(self, group: list[int]) -> list[int]:
+        """Exchangeable components are ordered by the coordinate of their first free parameter."""
+        return [self.layout.slot[k][self._free[k]][0] for k in group]
 
-    def in_order(self, positions: Floats) -> Flags:
-        ordered = np.ones(len(positions), dtype=bool)
-        for group in self._twins:
-            ordered &= (np.diff(self._ranking(positions, group), axis=1) >= 0).all(axis=1)
-        return ordered
+    def order(self) -> Ints:
+        """(pairs, 2): the coordinates that rise once a position is relabelled."""
+        pairs = [pair for group in self._twins for pair in pairwise(self._keys(group))]
+        return np.array(pairs, dtype=np.int64).reshape(-1, 2)
 
     def relabelled(self, position: Floats) -> Floats:
         """The same mixture with its exchangeable components in order."""
         order = np.arange(len(self.families))
         for group in self._twins:
-            order[group] = np.array(group)[np.argsort(self._ranking(position[None], group)[0])]
-        return self._reordered(position, order)
+            order[group] = np.array(group)[position[self._keys(group)].argsort()]
+        return self._reordered(position, order) if self._twins else position
 
     def matched_to_priors(self, position: Floats) -> Floats:
         """The same mixture, with components that differ only in their priors labelled as those suggest."""

@@ -1,28 +1,18 @@
 """Priors as plain data."""
 
-import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special, stats
+from scipy import special
 
 from lossmodel.arrays import Floats
+from lossmodel.priors.forms import FORMS, Form
 from lossmodel.severity.families import Parameter
 
 LOCATION_DF = 2.0  # heavy tails let a component settle far from the median claim
-
-# Each distribution by its name and arguments in PyMC, as SciPy's distribution, shapes, location and scale.
-_IN_SCIPY = {
-    "Normal": lambda mu, sigma: (stats.norm, mu, sigma),
-    "LogNormal": lambda mu, sigma: (stats.lognorm, sigma, 0, np.exp(mu)),
-    "Gamma": lambda alpha, beta: (stats.gamma, alpha, 0, 1 / beta),
-    "StudentT": lambda nu, mu, sigma: (stats.t, nu, mu, sigma),
-    "Uniform": lambda lower, upper: (stats.uniform, lower, upper - lower),
-    "Beta": lambda alpha, beta: (stats.beta, alpha, beta),
-}
 
 
 @dataclass(frozen=True)
@@ -32,10 +22,14 @@ class Part:
     name: Literal["Normal", "LogNormal", "Gamma", "StudentT", "Uniform", "Beta"]
     arguments: dict[str, float]
 
+    @cached_property
+    def form(self) -> Form:
+        return FORMS[self.name](**self.arguments)
+
     def ask(self, method: str, *values: Any) -> Any:
-        """Call a method of the SciPy distribution."""
-        distribution, *arguments = _IN_SCIPY[self.name](**self.arguments)  # type: ignore[operator]
-        return getattr(distribution, method)(*values, *arguments)
+        """Call a method by its name in SciPy: support, mean, std, logpdf, cdf, sf, ppf or isf."""
+        with np.errstate(all="ignore"):
+            return getattr(self.form, method)(*(np.asarray(value, dtype=float) for value in values))
 
 
 @dataclass(frozen=True)
@@ -46,7 +40,8 @@ class Prior:
     weights: tuple[float, ...] = (1.0,)
 
     def _mixed(self, method: str, x: ArrayLike) -> Floats:
-        return np.average([part.ask(method, x) for part in self.parts], axis=0, weights=self.weights)
+        each = (weight * part.ask(method, x) for part, weight in zip(self.parts, self.weights, strict=True))
+        return np.divide(sum(each), sum(self.weights))
 
     @cached_property
     def support(self) -> tuple[float, float]:
@@ -68,12 +63,9 @@ class Prior:
     def at_scores(self, scores: ArrayLike) -> Floats:
         z = np.asarray(scores, dtype=float)
         tail = special.ndtr(-np.abs(z))
-        with warnings.catch_warnings():
-            # SciPy gives up on a Beta's quantiles some 28 sd out, where they are as good as zero.
-            warnings.filterwarnings("ignore", r"Error in function boost::math::ibeta\b", RuntimeWarning)
-            each = np.array(
-                [np.where(z < 0, part.ask("ppf", tail), part.ask("isf", tail)) for part in self.parts]
-            )
+        each = np.array(
+            [np.where(z < 0, part.ask("ppf", tail), part.ask("isf", tail)) for part in self.parts]
+        )
         each = np.where(np.isnan(each), np.where(z < 0, *self.support), each)
         # The parts' quantiles bracket the mixture's.
         low, high = each.min(axis=0), each.max(axis=0)

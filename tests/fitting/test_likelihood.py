@@ -8,10 +8,13 @@ from lossmodel.fitting.compression import Compression, exact_log_likelihood
 from lossmodel.fitting.gauss import WeightedPoints
 from lossmodel.fitting.kernels.em import run_em
 from lossmodel.fitting.kernels.likelihood import Work
+from lossmodel.fitting.kernels.posterior import log_posterior
+from lossmodel.fitting.sampler import Sampler
 from lossmodel.fitting.scoring import LooSample
 from lossmodel.fitting.search import Search
 from lossmodel.fitting.space import ParameterSpace
 from lossmodel.fitting.summary import ClaimSummary
+from lossmodel.priors.observables import Tilt
 from tests.support import body_and_tail, model_of, scipy_log_likelihood, severity_of
 
 
@@ -73,16 +76,29 @@ def test_compression_refines_itself_around_a_narrow_component():
 def test_a_sharp_edge_between_nodes_sets_no_false_record():
     claims = Claims.of(np.random.default_rng(1).lognormal(8, 1, 100_000))
     summary, body = ClaimSummary.of(claims), ("lognormal", np.exp(8), 1)
-    compression = Compression(summary, summary.fine)
-    best = compression.guarded(severity_of(body))[0, 0]
+    space, compression = (
+        ParameterSpace(model_of("lognormal", "burr"), summary),
+        Compression(summary, summary.fine),
+    )
+    best = compression.penalised(severity_of(body))[0]
     edges = [
         severity_of(body, ("burr", 0.995 * node, 1000, 5), weights=[0.997, 0.003])
         for node in compression.sums.exact.values
     ]
     cheat = max(edges, key=lambda edge: compression.penalised(edge)[0])
     true = exact_log_likelihood(summary, cheat)[0]
-    assert compression.penalised(cheat)[0] > best + 5
-    assert true < best and compression.guarded(cheat)[0, 0] < best
+    assert compression.penalised(cheat)[0] > best + 5 > true
+
+    def sampled(reference):
+        chains = Sampler(space, Compression(summary, reference), Tilt(), np.random.default_rng(0))
+        position = space.starts(cheat.parameters, cheat.weights)[0]
+        return log_posterior(position, chains.target()._replace(suspect=best + 1))[1]
+
+    assert sampled(summary.sums) == pytest.approx(true, abs=0.1)
+    # This edge is 0.1% wide, narrower than the fine compression's own bins, which therefore err a little too.
+    # They must still take away all but a hundredth of the false gain, and leave no record.
+    assert sampled(summary.fine) == pytest.approx(true, abs=0.01 * (compression.penalised(cheat)[0] - true))
+    assert sampled(summary.fine) < best
 
 
 @settings(derandomize=True, deadline=None, max_examples=80)

@@ -1,3 +1,5 @@
+import warnings
+
 import arviz as az
 import numpy as np
 import pytest
@@ -9,8 +11,9 @@ from lossmodel.claims import Claims
 from lossmodel.fitting import sampler
 from lossmodel.fitting.compression import Compression
 from lossmodel.fitting.convergence import CHAINS, KEPT, precision
+from lossmodel.fitting.kernels.posterior import log_posterior
 from lossmodel.fitting.posterior_file import posterior_netcdf, posterior_tree
-from lossmodel.fitting.pymc_model import LogPrior, build_model
+from lossmodel.fitting.pymc_model import build_model
 from lossmodel.fitting.space import ParameterSpace
 from lossmodel.fitting.summary import ClaimSummary
 from lossmodel.pipeline.packing import packed_fit, unpacked_fit
@@ -111,14 +114,14 @@ def test_the_sampler_targets_the_pymc_model():
     )
     compression = Compression(summary, summary.fine)
     model = build_model(space, compression, Tilt())
-    ours = sampler.Sampler(space, compression, LogPrior(model), Tilt(), rng)
+    ours = sampler.Sampler(space, compression, Tilt(), rng)
     positions = rng.normal(0, 0.5, (4, space.size))
 
     def free_values(position):
         named = space.variables(space.severity(position))
         return np.hstack([values[0, :-1] if values.ndim == 2 else values for values in named.values()])
 
-    with pytest.warns(UserWarning, match="object mode"):
+    with warnings.catch_warnings(action="ignore"):
         plain = remove_value_transforms(model)
         log_density = plain.compile_logp()
         theirs = [
@@ -130,7 +133,10 @@ def test_the_sampler_targets_the_pymc_model():
         np.linalg.slogdet([(free_values(one + step) - free_values(one - step)) / 2e-6 for step in steps])[1]
         for one in positions
     ]
-    assert np.ptp(ours.log_posterior(positions) - theirs - jacobians) < 1e-5
+    assert (
+        np.ptp(np.array([log_posterior(one, ours.target())[0] for one in positions]) - theirs - jacobians)
+        < 1e-5
+    )
 
 
 def test_point_masses_have_their_exact_posterior():

@@ -15,6 +15,7 @@ from lossmodel.fitting.kernels.likelihood import (
     Nodes,
     Work,
     collapse_penalty,
+    dot,
     log_likelihood,
     place,
     place_component,
@@ -52,13 +53,10 @@ def component_objective(
     terms = work.terms[k]
     place_component(position, layout, k, work.parameters[k])
     component_terms(layout.codes[k], work.parameters[k], nodes.points, terms)
-    total = -collapse_penalty(terms, nodes) - runaway_penalty(position, layout, k)
-    for j in range(len(terms)):
-        if work.shares[k, j] != 0:
-            total += work.shares[k, j] * (
-                math.log(-math.expm1(terms[j])) if unseen and nodes.claims[j] < 0 else terms[j]
-            )
-    return total
+    for j in range(len(nodes.points.x), len(terms)):
+        if unseen and nodes.claims[j] < 0:
+            terms[j] = math.log(-math.expm1(terms[j]))
+    return dot(work.shares[k], terms) - collapse_penalty(terms, nodes) - runaway_penalty(position, layout, k)
 
 
 @part
@@ -68,12 +66,19 @@ def expect(nodes: Nodes, work: Work, counts: Floats, unseen: np.bool_) -> None:
     Without `unseen`, truncation nodes keep their negative counts, which gives the likelihood's gradient.
     """
     components, exact = len(work.parameters), len(nodes.points.x)
-    for k in range(len(counts)):
-        counts[k] = 0.0 if k < components else nodes.mass_count[k - components]
-    for j in range(len(nodes.claims)):
+    for k in range(components):
+        shares, total = work.shares[k], work.shares[components]
+        for j in range(exact):
+            shares[j] /= total[j]
+        counts[k] = dot(nodes.claims[:exact], shares)
+        for j in range(exact):
+            shares[j] *= nodes.claims[j]
+    for m in range(components, len(counts)):
+        counts[m] = nodes.mass_count[m - components]
+    for j in range(exact, len(nodes.claims)):
         below = unseen and nodes.claims[j] < 0
         per_share = nodes.claims[j] / work.shares[components, j]
-        per_weight = nodes.claims[j] * math.exp(-work.mixed[j]) if j >= exact else 0.0
+        per_weight = nodes.claims[j] * math.exp(-work.mixed[j])
         for k in range(components):
             if below:
                 hidden = -math.expm1(work.terms[k, j])  # F(d), whose log is mere rounding when it is tiny
@@ -81,10 +86,9 @@ def expect(nodes: Nodes, work: Work, counts: Floats, unseen: np.bool_) -> None:
             else:
                 work.shares[k, j] *= per_share
             counts[k] += work.shares[k, j]
-        if j >= exact:
-            for m in range(components, len(counts)):
-                if (m - components >= nodes.points.first_mass[j - exact]) != below:
-                    counts[m] += (-per_weight if below else per_weight) * work.weights[m]
+        for m in range(components, len(counts)):
+            if (m - components >= nodes.points.first_mass[j - exact]) != below:
+                counts[m] += (-per_weight if below else per_weight) * work.weights[m]
 
 
 @part

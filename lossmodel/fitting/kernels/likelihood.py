@@ -11,10 +11,14 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from lossmodel.arrays import Floats, Ints
-from lossmodel.compiler import kernel, part
+from lossmodel.compiler import OPTIONS, kernel, part
 from lossmodel.severity.kernels.mixture import Points, mixture_terms
+
+# A part whose sums may be taken in any order, and so several terms at once.
+summing = register_jitable(_nrt=False, fastmath={"reassoc", "contract"}, **OPTIONS)
 
 
 class Nodes(NamedTuple):
@@ -90,7 +94,17 @@ def place(position: Floats, layout: Layout, parameters: Floats, weights: Floats)
         weights[k] /= whole * total if k < components else whole
 
 
-@part
+@summing
+def dot(left: Floats, right: Floats) -> float:
+    """A zero on the left cancels anything on the right, infinities included."""
+    total = 0.0
+    for i in range(len(left)):
+        product = left[i] * right[i]
+        total += product if left[i] != 0 else 0.0
+    return total
+
+
+@summing
 def collapse_penalty(terms: Floats, nodes: Nodes) -> float:
     """Zero until a component's density passes the ceiling, then steeper than any tie can repay."""
     total = 0.0
@@ -105,9 +119,7 @@ def log_likelihood(
 ) -> tuple[float, float]:
     """The log-likelihood, which is -inf where it cannot be computed, and the collapse penalty."""
     mixture_terms(codes, parameters, weights, nodes.points, work.terms, work.shares, work.mixed)
-    total = penalty = 0.0
-    for j in range(len(nodes.claims)):
-        total += nodes.claims[j] * work.mixed[j]
+    total, penalty = dot(nodes.claims, work.mixed), 0.0
     for m in range(len(nodes.mass_count)):
         total += nodes.mass_count[m] * math.log(weights[len(codes) + m])
     if not math.isfinite(total):

@@ -8,7 +8,7 @@ import numpy as np
 from lossmodel.arrays import Floats
 from lossmodel.compiler import kernel, part
 from lossmodel.fitting.kernels.em import component_objective, expect, objective
-from lossmodel.fitting.kernels.likelihood import Layout, Nodes, Work
+from lossmodel.fitting.kernels.likelihood import Layout, Nodes, Work, dot
 
 STEP = 1e-5  # of the central differences
 
@@ -64,14 +64,6 @@ def _slope(
                 slope[i] = rise / (2 * STEP) - pull.precision[i] * (here - pull.centre[i])
 
 
-@part
-def _dot(left: Floats, right: Floats) -> float:
-    total = 0.0
-    for i in range(len(left)):
-        total += left[i] * right[i]
-    return total
-
-
 @kernel
 def polish(
     position: Floats, layout: Layout, nodes: Nodes, pull: Pull, work: Work, steps: int, tolerance: float
@@ -95,9 +87,9 @@ def polish(
             if restart:
                 for j in range(size):
                     inverse[i, j] = 10 / claims if i == j else 0.0
-            direction[i] = _dot(inverse[i], slope)
+            direction[i] = dot(inverse[i], slope)
             longest = max(longest, abs(direction[i]))
-        promised, length, reached = _dot(direction, slope), 1 / longest, -math.inf
+        promised, length, reached = dot(direction, slope), 1 / longest, -math.inf
         for _ in range(20):
             for i in range(size):
                 trial[i] = position[i] + length * direction[i]
@@ -119,11 +111,11 @@ def polish(
             return value, slope, True
         for i in range(size):
             old_slope[i] -= slope[i]
-        curvature = _dot(direction, old_slope)
+        curvature = dot(direction, old_slope)
         if curvature > 0:
             for i in range(size):
-                bent[i] = _dot(inverse[i], old_slope)
-            stretch = 1 + _dot(bent, old_slope) / curvature
+                bent[i] = dot(inverse[i], old_slope)
+            stretch = 1 + dot(bent, old_slope) / curvature
             for i in range(size):
                 for j in range(size):
                     change = (

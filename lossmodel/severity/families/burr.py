@@ -3,6 +3,7 @@
 import math
 
 from lossmodel.arrays import Floats
+from lossmodel.severity.families.elementary import exp_of_negative, log_of_positive
 from lossmodel.severity.families.family import Family, Parameter
 from lossmodel.severity.families.special import log_beta, log_beta_head, log_one_plus_exp
 
@@ -13,7 +14,10 @@ def log_density(
     log_scale, log_alpha = math.log(scale), math.log(alpha)
     for i in range(len(x)):
         power = shape * (log_x[i] - log_scale)
-        out[i] = log_alpha - log_x[i] + power - (alpha / shape + 1) * log_one_plus_exp(power)
+        # log(1 + e^p) = max(p, 0) + log(1 + u); the last term restores what rounding 1 + u loses.
+        u = exp_of_negative(-abs(power))
+        softplus = max(power, 0.0) + log_of_positive(1 + u) + (u - ((1 + u) - 1)) * (1 - u)
+        out[i] = log_alpha - log_x[i] + power - (alpha / shape + 1) * softplus
 
 
 def log_survival(x: float, scale: float, shape: float, alpha: float, floor: float) -> float:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from lossmodel.arrays import Floats
+from lossmodel.severity.families.elementary import log_of_positive
 from lossmodel.severity.families.family import Family, Parameter
 from lossmodel.severity.families.special import log_student_peak, log_student_tail
 
@@ -15,7 +16,7 @@ def log_density(
     mu, constant = math.log(median), log_student_peak(df) - math.log(sigma)
     precision = 1 / (sigma * sigma * df)
     for i in range(len(x)):
-        out[i] = constant - log_x[i] - 0.5 * (df + 1) * math.log(1 + (log_x[i] - mu) ** 2 * precision)
+        out[i] = constant - log_x[i] - 0.5 * (df + 1) * log_of_positive(1 + (log_x[i] - mu) ** 2 * precision)
 
 
 def log_survival(x: float, median: float, sigma: float, df: float, floor: float) -> float:

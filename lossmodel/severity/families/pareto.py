@@ -3,6 +3,7 @@
 import math
 
 from lossmodel.arrays import Floats
+from lossmodel.severity.families.elementary import log_of_positive
 from lossmodel.severity.families.family import Family, Parameter
 
 
@@ -11,7 +12,7 @@ def log_density(
 ) -> None:
     constant = math.log(alpha / scale)
     for i in range(len(x)):
-        out[i] = constant - (alpha + 1) * math.log(1 + (x[i] - floor) / scale)
+        out[i] = constant - (alpha + 1) * log_of_positive(1 + (x[i] - floor) / scale)
 
 
 def log_survival(x: float, scale: float, alpha: float, _: float, floor: float) -> float:

@@ -3,6 +3,7 @@
 import math
 
 from lossmodel.arrays import Floats
+from lossmodel.severity.families.elementary import log_of_positive
 from lossmodel.severity.families.family import Family, Parameter
 from lossmodel.severity.families.special import log_student_peak, log_student_tail
 
@@ -13,7 +14,7 @@ def log_density(
     constant = log_student_peak(df) - math.log(scale)
     precision = 1 / (scale * scale * df)
     for i in range(len(x)):
-        out[i] = constant - 0.5 * (df + 1) * math.log(1 + (x[i] - location) ** 2 * precision)
+        out[i] = constant - 0.5 * (df + 1) * log_of_positive(1 + (x[i] - location) ** 2 * precision)
 
 
 def log_survival(x: float, location: float, scale: float, df: float, floor: float) -> float:
