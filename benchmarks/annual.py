@@ -20,9 +20,9 @@ from lossmodel.aggregate.measures import RETURN_LEVELS
 from lossmodel.aggregate.solver import solve
 from lossmodel.aggregate.survival_table import SurvivalTable
 from lossmodel.config import config_from
-from lossmodel.portfolio.book import analyse
 from lossmodel.severity.families import FAMILIES
 from lossmodel.severity.mixture import Mixture
+from lossmodel.workflow import analyse
 
 DRAWS, RATE, SIGMA = 1000, 100.0, 2.0
 ACCURACY = 1e-3

@@ -77,7 +77,7 @@ def calibrate(books: int) -> dict:
         data = FitData.of(book(rng, truth))
         fit = Job("all", "model", "bayes", MODEL, data, number).run()
         converged += fit.facts.converged
-        pairs = [(figure(fit.severity.thinned(1024)), figure(truth)) for figure in FIGURES.values()]
+        pairs = [(figure(fit.posterior.draws.thinned(1024)), figure(truth)) for figure in FIGURES.values()]
         widths.append([_width(draws) for draws, _ in pairs])
         pairs.append((fit.arrays["log_likelihood"], exact_log_likelihood(data.summary, truth)))
         ranks.append([(draws < true).mean() for draws, true in pairs])
@@ -102,7 +102,7 @@ def scatter(model: str, seeds: int = 20) -> np.ndarray:
     fits = [Job("all", model, "bayes", DEFAULT_MODELS[model], data, seed).run() for seed in range(seeds)]
     ratios = []
     for figure in FIGURES.values():
-        draws = np.array([figure(fit.severity) for fit in fits])
+        draws = np.array([figure(fit.posterior.draws) for fit in fits])
         stated = [precision(each) for each in draws]
         scores = stats.norm.ppf(stats.rankdata(draws).reshape(draws.shape) / (draws.size + 1))
         ratios.append(

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from lossmodel.config import config_from
-from lossmodel.portfolio.book import analyse
+from lossmodel.workflow import analyse
 
 BOOKS = {
     "danish_2167": {"amount": "Loss", "threshold": 1},

@@ -7,13 +7,13 @@ if TYPE_CHECKING:
     from lossmodel.config import config_from as config_from
     from lossmodel.config import load_config as load_config
     from lossmodel.findings import InputError as InputError
-    from lossmodel.portfolio.book import analyse as analyse
     from lossmodel.report import load_results as load_results
     from lossmodel.report import write_report as write_report
+    from lossmodel.workflow import analyse as analyse
 
 # Each loads on first use, so that `lossmodel check` waits for no compiler.
 _HOMES = {
-    "analyse": "portfolio.book",
+    "analyse": "workflow",
     "config_from": "config",
     "load_config": "config",
     "InputError": "findings",

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from lossmodel.arrays import Dates, Flags, Floats, Ints
 
 TERMS = ("truncation", "strict", "limit", "censored", "deductible", "trend")
-FACTS = ("date", "reported", "settled", "event")
+FACTS = ("date", "reported", "settled", "event", "row")
 NO_EVENT = -1
 
 
@@ -45,6 +45,7 @@ class Claims:
     reported: Dates | None = None
     settled: Dates | None = None  # NaT for an open claim
     event: Ints | None = None  # equal for the claims of one event, across segments
+    row: Ints | None = None  # its place in the input, which `Book.place` puts in words
     covariates: dict[str, Floats | Category] = field(default_factory=dict)  # NaN for an empty cell
     lowest: float = np.inf  # a floor below every truncation point, where the model must reach further down
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 from lossmodel.config import load_config
-from lossmodel.portfolio.book import analyse
 from lossmodel.report import write_report
+from lossmodel.workflow import analyse
 
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLE = ROOT / "reports" / "example"

@@ -11,9 +11,9 @@ from lossmodel.config import config_from
 from lossmodel.config.models import Model
 from lossmodel.fitting.data import FitData
 from lossmodel.fitting.jobs import Job
-from lossmodel.portfolio.book import analyse
 from lossmodel.severity.families import FAMILIES
 from lossmodel.severity.mixture import Mixture
+from lossmodel.workflow import analyse
 
 TEXTBOOK = json.loads((Path(__file__).parent / "textbook.json").read_text())
 

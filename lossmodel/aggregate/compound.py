@@ -164,7 +164,7 @@ class Compound(Loss):
         gaps = gaps[np.isfinite(gaps[:, 0])]
         survival = np.zeros((len(severity), gaps.size))
         finite = np.isfinite(gaps.ravel())
-        survival[:, finite] = np.exp(self.sizes.smooth.log_survival(gaps.ravel()[finite]))
+        survival[:, finite] = severity.smooth_survival(np.maximum(gaps.ravel()[finite], severity.floor))
         amounts, place = np.unique(self.part_of(np.append(gaps[:, 0], severity.masses)), return_inverse=True)
         probabilities = np.hstack(
             [np.maximum(survival[:, ::2] - survival[:, 1::2], 0), severity.mass_weights]

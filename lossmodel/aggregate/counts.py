@@ -16,6 +16,9 @@ class Counts:
     mean: Floats
     contagion: Floats
 
+    def __len__(self) -> int:
+        return len(self.mean)
+
     def take(self, draws: Ints) -> "Counts":
         return Counts(self.mean[draws], self.contagion[draws])
 

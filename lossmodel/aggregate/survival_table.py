@@ -1,7 +1,6 @@
 """Every draw's survival function as a short table, so that any transform of it is one matrix product."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -29,20 +28,19 @@ class SurvivalTable:
     def __init__(self, severity: Severity, breaks: Iterable[float] = ()) -> None:
         """`breaks` start panels of their own, which keeps a remote layer's small probabilities exact."""
         self.severity, self.floor = severity, severity.floor
-        weights = np.ascontiguousarray(severity.weights[:, : len(severity.families)])
-        self.smooth = replace(severity, weights=weights, masses=np.empty(0))  # its weights add up to less
-        self._probes = self.smooth.thinned(PROBES)
+        self._probes = severity.thinned(PROBES)
+        breaks = [*breaks, *severity.kinks]
         self._breaks = sorted(np.log(amount - self.floor) for amount in breaks if amount > self.floor)
         trials = np.arange(-60.0, 100.0)
         survival = self._survival(self._probes, trials)
         halved = (survival < survival[:, :1] / 2).any(axis=0)
         self._edges = [float(trials[halved.argmax()]) - 12]  # below it, the survival is taken as flat
         self.steps = np.append(self.floor + np.exp(self._edges[0]), severity.masses)
-        first = self._survival(self.smooth, np.array(self._edges))
-        self.values = np.column_stack([weights.sum(axis=1), severity.mass_weights, first])
+        first = self._survival(self.severity, np.array(self._edges))
+        self.values = np.column_stack([1 - severity.mass_weights.sum(axis=1), severity.mass_weights, first])
 
     def _survival(self, severity: Severity, logs: Floats) -> Floats:
-        return np.exp(severity.log_survival(self.floor + np.exp(logs)))
+        return severity.smooth_survival(self.floor + np.exp(logs))
 
     def _extend(self, amount: float) -> None:
         nodes, width = [], WIDEST
@@ -59,7 +57,7 @@ class SurvivalTable:
                 nodes.append(logs[1:])
                 width = min(1.3 * width, WIDEST)
         if nodes:
-            self.values = np.hstack([self.values, self._survival(self.smooth, np.concatenate(nodes))])
+            self.values = np.hstack([self.values, self._survival(self.severity, np.concatenate(nodes))])
 
     def areas(self, low: float, high: float, cuts: Floats) -> tuple[Floats, sparse.csr_array]:
         """Quadrature from `low` to `high`, for integrands that are smooth between `cuts`.

@@ -1,21 +1,19 @@
 """The book's total, with segments that are independent and with segments that move together."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from operator import itemgetter
 
 import numpy as np
 from polars import thread_pool_size
 
 from lossmodel.aggregate.compound import Compound, Independent
-from lossmodel.aggregate.counts import Counts
-from lossmodel.aggregate.measures import CURVE_POINTS, RiskMeasures, tails_of
+from lossmodel.aggregate.measures import CURVE_POINTS, AggregateLoss, RiskMeasures, tails_of
 from lossmodel.aggregate.survival_table import SurvivalTable
 from lossmodel.arrays import Floats
-from lossmodel.config.measures import Layer
+from lossmodel.posterior import Posterior
 from lossmodel.results.annual import ONE_IN_200, Headline, Total
 from lossmodel.results.charts import Curve
 from lossmodel.risk.estimator import Estimator
-from lossmodel.severity.base import Severity
 
 LABELS = {
     "independent": "Segments independent: one's bad year says nothing about another's",
@@ -29,28 +27,22 @@ def side_by_side() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(min(thread_pool_size(), MOST_THREADS))
 
 
-@dataclass(frozen=True)
-class Year:
-    """One segment's year. Arrays end with the best guess."""
-
-    severity: Severity
-    counts: Counts
-    cost: Floats
-    layer_costs: dict[Layer, Floats]
-    tails: RiskMeasures
-    largest: float  # claim
+def added(parts: list[Posterior[Floats]]) -> Posterior[Floats]:
+    return parts[0].map(lambda *each: np.sum(each, axis=0), *parts[1:])
 
 
-def totals(years: list[Year], estimator: Estimator) -> list[Total]:
+def totals(years: list[AggregateLoss], estimator: Estimator) -> list[Total]:
     levels = sorted(set.intersection(*(set(year.tails.levels) for year in years)))
-    cost = np.sum([year.cost for year in years], axis=0)
+    cost = added([year.cost for year in years])
     mean = estimator.unbounded("annual_mean", cost)
-    frequency = estimator.average("frequency", None, np.sum([year.counts.mean for year in years], axis=0))
+    frequency = estimator.average(
+        "frequency", None, added([year.counts.map(lambda each: each.mean) for year in years])
+    )
     layer_costs = [
         estimator.average(
             "annual_layer",
             (layer.attachment, layer.limit),
-            np.sum([year.layer_costs[layer] for year in years], axis=0),
+            added([year.layer_costs[layer] for year in years]),
             extrapolated=layer.attachment + layer.limit > max(year.largest for year in years),
         )
         for layer in years[0].layer_costs
@@ -58,7 +50,7 @@ def totals(years: list[Year], estimator: Estimator) -> list[Total]:
     ]
     found = []
     for dependence, tails in (
-        ("independent", _independent(years, levels, estimator)),
+        ("independent", _independent(years, levels, len(cost))),
         ("comonotonic", _comonotonic(years, levels)),
     ):
         annual = tails.described("gross", mean, estimator)
@@ -78,19 +70,26 @@ def totals(years: list[Year], estimator: Estimator) -> list[Total]:
     return found
 
 
-def _independent(years: list[Year], levels: list[float], estimator: Estimator) -> RiskMeasures:
+def _independent(years: list[AggregateLoss], levels: list[float], draws: int) -> RiskMeasures:
     """Draw by draw, the product of the segments' transforms."""
-    stride = next((step for step in (1, 4) if len(years) * estimator.draws / step <= MOST_TABLES), 16)
-    draws = estimator.every(stride)
-    parts = [Compound(SurvivalTable(year.severity.take(draws)), year.counts.take(draws)) for year in years]
+    draws //= next((step for step in (1, 4) if len(years) * draws / step <= MOST_TABLES), 16)
+    parts = [
+        year.severity.thinned(draws).map(
+            lambda each, counts: Compound(SurvivalTable(each), counts), year.counts
+        )
+        for year in years
+    ]
     with side_by_side() as threads:
-        return tails_of(Independent(parts, threads.map), np.arange(len(draws)), levels)
+        whole = [
+            Independent([getattr(one, name) for one in parts], threads.map) for name in ("draws", "point")
+        ]
+        return tails_of(Posterior(whole[0], whole[1], None, parts[0].chains), draws, levels)
 
 
-def _comonotonic(years: list[Year], levels: list[float]) -> RiskMeasures:
+def _comonotonic(years: list[AggregateLoss], levels: list[float]) -> RiskMeasures:
     """Quantiles add up, and so do TVaRs."""
     places = [(year.tails, np.searchsorted(year.tails.levels, levels)) for year in years]
-    each = np.sum([tails.each[:, place] for tails, place in places], axis=0)
+    each = added([tails.each.map(itemgetter((..., place))) for tails, place in places])
     predictive = np.sum([tails.predictive[:, place] for tails, place in places], axis=0)
     probabilities, x = np.geomspace(1 - levels[0], 1 - levels[-1], CURVE_POINTS), np.zeros(CURVE_POINTS)
     for curve in (year.tails.curves[0] for year in years if year.tails.curves):

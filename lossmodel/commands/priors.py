@@ -32,13 +32,13 @@ def priors(config: Path) -> None:
     import numpy as np  # after the config, whose errors need not wait for these
 
     from lossmodel.ingest import read_book
-    from lossmodel.portfolio.plan import plan_segment
+    from lossmodel.portfolio.plan import SegmentInput, plan_segment
     from lossmodel.portfolio.priors import model_priors
     from lossmodel.priors.review import estimates_of, other_statements
 
     book = read_book(settings)
     for claims in book.segments:
-        plan = plan_segment(book, claims, settings)
+        plan = plan_segment(SegmentInput.of(book, claims, settings))
         console.rule(Text(f"Segment {claims.segment}"))
         findings = list(plan.findings)
         with np.errstate(all="ignore"):

@@ -12,7 +12,7 @@ from lossmodel.config import limits
 from lossmodel.config.origin import Keys, Origin, Problem
 
 _MONEY_KEYS = {"threshold", "deductible", "limit", "limits", "attachment"}
-_LABEL_KEYS = {"name", "exclude", "keep", "drop", "open"}
+_LABEL_KEYS = {"name", "exclude", "keep", "drop", "negate", "sheet", "open"}
 
 
 class Document:

@@ -43,7 +43,7 @@ def load_config(path: str | Path) -> Config:
         )
     settings = {"name": path.stem.strip(". ")} | document.data
     claims = settings.get("claims")
-    if isinstance(claims, dict) and claims.get("file", []) == []:
+    if isinstance(claims, dict) and claims.get("file", []) == [] and "database" not in claims:
         document.problems.append(Problem(("claims", "file"), "is required. Add the path of the claims file"))
     return _validate(settings, path.parent, document.origin, document.problems)
 
@@ -72,8 +72,9 @@ def _conflicts_in_the_rest(settings: dict[str, Any], invalid: list[Problem]) -> 
         in_claims = keys[0] == "claims" and len(keys) > 1
         (rest["claims"] if in_claims else rest).pop(str(keys[in_claims]), None)
         removed.add(".".join(map(str, keys[: in_claims + 1])))
+    stand_in = {} if "lines" in rest.get("claims", {}) else {"amount": "amount"}
     try:
-        config = Config.model_validate(rest | {"claims": {"amount": "amount"} | rest.get("claims", {})})
+        config = Config.model_validate(rest | {"claims": stand_in | rest.get("claims", {})})
     except ValidationError:
         return []
     # A conflict that names a removed setting may be no more than its absence.

@@ -18,6 +18,10 @@ class Layer(Section):
     aggregate_limit: Positive | None = Field(None, description="The most that the layer pays in a year.")
 
     @property
+    def ends(self) -> tuple[float, float]:
+        return self.attachment, self.attachment + self.limit
+
+    @property
     def has_aggregate_terms(self) -> bool:
         return self.aggregate_deductible > 0 or self.aggregate_limit is not None
 

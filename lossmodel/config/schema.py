@@ -3,11 +3,8 @@
 import io
 import re
 import unicodedata
-import zoneinfo
-from datetime import datetime
 from typing import Any, Self
 
-from cronsim import CronSim, CronSimError
 from pydantic import Field, PrivateAttr, field_serializer, field_validator
 from ruamel.yaml import YAML
 
@@ -16,13 +13,16 @@ from lossmodel.config.baselines import Baselines
 from lossmodel.config.claims import ClaimSettings
 from lossmodel.config.experience import Experience
 from lossmodel.config.exposure import ExposureSettings, Reported
+from lossmodel.config.forecast import Forecast
 from lossmodel.config.measures import Measures
 from lossmodel.config.models import Model
 from lossmodel.config.origin import Origin
+from lossmodel.config.programme import Dependence, Programme, Simulation
+from lossmodel.config.schedule import Schedule
 from lossmodel.config.statements import Opinion
 from lossmodel.config.study import Study
 from lossmodel.config.terms import Terms
-from lossmodel.config.values import Text, suggestion
+from lossmodel.config.values import Text
 
 
 def label_key(label: str, match_case: bool = False) -> str:
@@ -31,39 +31,8 @@ def label_key(label: str, match_case: bool = False) -> str:
     return plain if match_case else plain.casefold()
 
 
-class Schedule(Section):
-    """When `lossmodel serve` runs this config."""
-
-    cron: str = Field(description="Minute, hour, day of month, month and day of week, such as `0 6 1 * *`.")
-    timezone: str = Field("UTC", description="An IANA time zone, such as `Europe/Madrid`.")
-
-    @field_validator("cron")
-    @classmethod
-    def _valid_cron(cls, cron: str) -> str:
-        try:
-            if len(cron.split()) != 5:
-                raise CronSimError("it needs five fields")
-            CronSim(cron, datetime(2000, 1, 1))
-        except CronSimError as error:
-            raise ValueError(
-                f"{cron!r} is not a cron schedule ({str(error).lower()}). "
-                "Write minute, hour, day, month and weekday, like '0 6 1 * *'"
-            ) from None
-        return cron
-
-    @field_validator("timezone")
-    @classmethod
-    def _known_zone(cls, zone: str) -> str:
-        try:
-            zoneinfo.ZoneInfo(zone)
-        except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
-            hint = suggestion(zone, zoneinfo.available_timezones()) or " Write it like Europe/Madrid"
-            raise ValueError(f"{zone!r} is not a time zone.{hint}") from None
-        return zone
-
-
 class Override(Section):
-    """One segment's own settings. Keys of `claims` and `measures` replace the book's one by one."""
+    """One segment's own settings. Keys of `claims`, `forecast` and `measures` replace the book's singly."""
 
     claims: Terms = Field(Terms(), description="The segment's terms. `null` removes one that the book has.")
     models: dict[str, Model] | None = Field(None, min_length=1, description="The segment's candidates.")
@@ -73,6 +42,7 @@ class Override(Section):
         [], max_length=50, description="The segment's opinions, in place of the book's."
     )
     measures: Measures = Field(Measures(), description="The segment's figures.")
+    forecast: Forecast = Field(Forecast(), description="The segment's forecast.")
     reported: Reported = Field({}, description="The segment's shares reported, in place of the book's.")
 
 
@@ -90,6 +60,7 @@ class Config(Section):
     reported: Reported = Field(
         {}, description="By year of loss, the share of its claims reported so far, such as `{2026: 80%}`."
     )
+    forecast: Forecast = Field(Forecast(), description="The year and the business to forecast.")
     credibility: bool = Field(True, description="False to give no figures pooled across segments.")
     models: dict[str, Model] | None = Field(
         None, min_length=1, description="Mixtures to fit, by name. Without it, the default candidates."
@@ -102,6 +73,12 @@ class Config(Section):
         [], max_length=50, description="Experts' views of the claims. Those on one figure are pooled."
     )
     measures: Measures = Field(Measures(), description="The figures to report.")
+    programme: Programme = Field(
+        [],
+        description="Reinsurance of the insured loss. Each step sees what those before it leave.",
+    )
+    dependence: Dependence | None = Field(None, description="How the segments' years move together.")
+    simulation: Simulation = Field(Simulation(), description="The simulation of years.")
     segments: dict[Text, Override] = Field({}, description="Settings that differ, by segment name.")
     study: Study | None = Field(None, description="Run time and precision by sample size.")
     schedule: Schedule | None = Field(None, description="When `lossmodel serve` runs this config.")
@@ -142,6 +119,7 @@ class Config(Section):
             if label_key(label, self.claims.match_case) == label_key(name, self.claims.match_case):
                 changes |= _given(override)
                 changes["claims"] = self.claims.model_copy(update=_given(override.claims))
+                changes["forecast"] = self.forecast.model_copy(update=_given(override.forecast))
                 changes["measures"] = self.measures.model_copy(update=_given(override.measures))
         return self.model_copy(update=changes)
 

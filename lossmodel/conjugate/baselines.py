@@ -21,6 +21,7 @@ from lossmodel.conjugate.solution import Conjugate, Solution, solve, solve_table
 from lossmodel.conjugate.stated import WEAK
 from lossmodel.conjugate.update import NormalData, RateData, ShareData
 from lossmodel.fitting.fit import Fit
+from lossmodel.posterior import Posterior
 from lossmodel.priors.conflict import conflict_findings
 from lossmodel.quadrature import COLUMN_PROBABILITIES, ROW_PROBABILITIES, SCORES
 from lossmodel.results import ExactPosterior, FitResult
@@ -37,7 +38,7 @@ class _Outcome:
     solution: Solution
     log_likelihood: float
     parameters: dict[str, tuple[Floats, float]]  # each at the quadrature points, and at the plug-in point
-    severities: tuple[Mixture, Mixture] | None = None
+    severities: Posterior[Mixture] | None = None
     p_infinite: float = 0.0
 
 
@@ -61,12 +62,12 @@ def fit_baseline(name: str, baseline: Baseline, claims: Claims, nil_claims: int 
             if name in ("normal", "lognormal")
             else _rate(name, baseline, claims)
         )
-    solution, (severity, plug_in) = outcome.solution, outcome.severities or (None, None)
+    solution, severity = outcome.solution, outcome.severities
     facts = FitResult(
         model=name,
         method="conjugate",
         converged=True,
-        families=[family.name for family in severity.families] if severity is not None else [],
+        families=[family.name for family in severity.draws.families] if severity is not None else [],
         free_parameters=len(outcome.parameters),
         log_likelihood=outcome.log_likelihood,
         log_marginal_likelihood=solution.log_marginal_likelihood,
@@ -74,30 +75,25 @@ def fit_baseline(name: str, baseline: Baseline, claims: Claims, nil_claims: int 
         findings=conflict_findings(f"the {name} baseline", solution.conflict) if baseline.priors else [],
         seconds=perf_counter() - started,
     )
-    arrays: dict[str, Any] = {"p_infinite": outcome.p_infinite, "probabilities": solution.probabilities}
-    for parameter, (values, best) in outcome.parameters.items():
-        arrays |= {f"parameters.{parameter}": values, f"plug_in.{parameter}": best}
-    return Fit(facts, severity, plug_in, arrays)
+    parameters = {
+        f"parameters.{parameter}": Posterior(values, np.array([best]), solution.probabilities)
+        for parameter, (values, best) in outcome.parameters.items()
+    }
+    return Fit(facts, severity, {"p_infinite": np.array(outcome.p_infinite)}, parameters)
 
 
 def _severities(
     family: str, floor: float, probabilities: Floats, *parameters: tuple[Any, Any]
-) -> tuple[Mixture, Mixture]:
+) -> Posterior[Mixture]:
     """The posterior and the plug-in severity, from each parameter's values and plug-in value."""
 
-    def severity(which: int, weights: Floats | None) -> Mixture:
+    def severity(which: int) -> Mixture:
         columns = np.column_stack(
             np.broadcast_arrays(*(np.atleast_1d(pair[which]) for pair in parameters), 1.0)
         )
-        return Mixture(
-            (FAMILIES[family],),
-            columns[:, None, :].copy(),
-            np.ones((len(columns), 1)),
-            floor,
-            probabilities=weights,
-        )
+        return Mixture((FAMILIES[family],), columns[:, None, :].copy(), np.ones((len(columns), 1)), floor)
 
-    return severity(0, probabilities), severity(1, None)
+    return Posterior(severity(0), severity(1), probabilities)
 
 
 def _solved(

@@ -15,6 +15,7 @@ from lossmodel.fitting.fit import Fit
 from lossmodel.fitting.sampler import Sample, Sampler
 from lossmodel.fitting.space import ParameterSpace
 from lossmodel.fitting.tail_check import check_tail
+from lossmodel.posterior import Posterior
 from lossmodel.priors.joint import JointPrior, Unmet
 from lossmodel.priors.observables import Tilt, observables_of
 from lossmodel.results import FitResult
@@ -70,4 +71,4 @@ def fit_bayes(
         "log_posterior": sample.log_posterior,
         "log_likelihood": sample.log_likelihood,
     }
-    return Fit(result, severity, space.severity(sample.mode), arrays)
+    return Fit(result, Posterior(severity, space.severity(sample.mode), None, convergence.LAYOUT), arrays)

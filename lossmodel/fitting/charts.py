@@ -10,6 +10,7 @@ from lossmodel.arrays import Floats, Ints
 from lossmodel.fitting.summary import ClaimSummary
 from lossmodel.results.charts import Curve
 from lossmodel.severity.base import Severity
+from lossmodel.severity.mixture import Mixture
 
 DRAWS = 200
 LARGEST = 25  # claims that each get a point of their own
@@ -75,7 +76,7 @@ def _banded(name: str, x: Floats, centre: Floats, draws: Floats) -> Curve:
 @dataclass(frozen=True)
 class _Charts:
     summary: ClaimSummary
-    severity: Severity
+    severity: Mixture
     claims: KaplanMeier
     largest: float  # censored or not
 
@@ -149,7 +150,7 @@ class _Charts:
     def _component(self, k: int, x: Floats) -> Floats:
         """The log of the posterior mean of its weight times its density."""
         whole = self.severity
-        alone = Severity(
+        alone = Mixture(
             whole.families[k : k + 1],
             whole.parameters[:, k : k + 1].copy(),
             np.ones((len(whole), 1)),
@@ -181,7 +182,7 @@ class _Charts:
 
 
 @np.errstate(all="ignore")  # densities underflow far from their component
-def claim_charts(summary: ClaimSummary, posterior: Severity) -> dict[str, list[Curve]]:
+def claim_charts(summary: ClaimSummary, posterior: Mixture) -> dict[str, list[Curve]]:
     """The claims' curve comes first in each chart, then the model's, then the components'."""
     severity = posterior.thinned(DRAWS)
     claims = KaplanMeier.of(summary, severity)

@@ -1,13 +1,14 @@
-"""How far a figure's draws can be trusted. Draws are ordered by run, then chain, then time."""
+"""How far a figure's draws can be trusted."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
-from lossmodel.arrays import Floats
+from lossmodel.arrays import Floats, Ints
 from lossmodel.fitting.search import RUNS
 from lossmodel.fitting.summary import ClaimSummary
+from lossmodel.posterior import Chains
 from lossmodel.severity.mixture import Mixture
 
 CHAINS = 256  # in all runs together
@@ -29,23 +30,35 @@ class Convergence:
         return self.r_hat <= MOST_R_HAT and self.ess >= PASSING_ESS
 
 
-def _effective_size(values: Floats) -> float:
+LAYOUT = Chains.of(RUNS, CHAINS // RUNS, KEPT)
+
+
+def _error(values: Floats, groups: Ints) -> tuple[float, int]:
+    """The variance of the mean if only the groups are independent, and its degrees of freedom."""
+    totals, others = (
+        np.bincount(groups, values - values.mean()),
+        int(np.count_nonzero(np.bincount(groups))) - 1,
+    )
+    return float(totals @ totals) * (others + 1) / max(others, 1) / len(values) ** 2, others
+
+
+def _effective_size(values: Floats, chains: Chains | None = LAYOUT) -> float:
     """From the scatter of the chains' means, or of the runs' where that is significantly larger."""
-    if not values.var() > 0:
+    if chains is None or not values.var() > 0:
         return float(len(values))
-    chains = values.reshape(RUNS, -1, KEPT).mean(axis=2)
-    error = chains.var(ddof=1) / CHAINS
-    between_runs = chains.mean(axis=1).var(ddof=1) / RUNS
-    if between_runs > error * special.chdtri(RUNS - 1, 0.001) / (RUNS - 1):
+    (error, _), (between_runs, others) = _error(values, chains.chain), _error(values, chains.run)
+    if others and between_runs > error * special.chdtri(others, 0.001) / others:
         error = between_runs
     return float(values.var() / max(error, values.var() / len(values)))
 
 
-def _split_r_hat(values: Floats) -> float:
-    """Each run is halved in time, so that a drift that all runs share is seen too."""
-    halves = values.reshape(RUNS, -1, 2, KEPT // 2).swapaxes(1, 2).reshape(2 * RUNS, -1)
-    between, within = halves.mean(axis=1).var(ddof=1), halves.var(axis=1, ddof=1).mean()
-    return float(np.sqrt(1 - 1 / halves.shape[1] + between / within)) if within else np.inf
+def _r_hat(values: Floats, chains: Chains) -> float:
+    """Split by run and by half of the time, so that it also sees a drift that all runs share."""
+    groups = 2 * chains.run + (2 * chains.step > chains.step.max())
+    sizes, sums = np.bincount(groups), np.bincount(groups, values)
+    means, count = sums / np.maximum(sizes, 1), np.count_nonzero(sizes)
+    within = ((values - means[groups]) ** 2).sum() / (len(values) - count)
+    return float(np.sqrt(1 - count / len(values) + means[sizes > 0].var(ddof=1) / within))
 
 
 def _ranks(draws: Floats) -> Floats:
@@ -53,17 +66,21 @@ def _ranks(draws: Floats) -> Floats:
     return ((np.cumsum(counts) - counts / 2) / len(draws))[place]
 
 
-def precision(draws: Floats) -> Convergence:
+def precision(draws: Floats, chains: Chains | None = LAYOUT) -> Convergence:
     """Based on ranks, so infinite draws count like any others."""
     if not np.ptp(rank := _ranks(draws)):
         return Convergence(1.0, float(len(draws)), 0.0)
     scores, folded = special.ndtri(rank), np.abs(rank - 0.5)
-    r_hat = max(_split_r_hat(values) for values in (scores, folded) if np.ptp(values) > 1e-9)
-    error = 0.5 / np.sqrt(_effective_size((rank <= 0.5).astype(float)))
+    r_hat = (
+        max(_r_hat(values, chains) for values in (scores, folded) if np.ptp(values) > 1e-9) if chains else 1.0
+    )
+    error = 0.5 / np.sqrt(_effective_size((rank <= 0.5).astype(float), chains))
     # The slope of the quantile function is taken over two standard errors on each side.
     low, high = np.quantile(draws, np.clip([0.5 - 2 * error, 0.5 + 2 * error], 0, 1), method="inverted_cdf")
     return Convergence(
-        r_hat, _effective_size(scores), float(high - low) / 4 if np.isfinite([low, high]).all() else np.inf
+        r_hat,
+        _effective_size(scores, chains),
+        float(high - low) / 4 if np.isfinite([low, high]).all() else np.inf,
     )
 
 

@@ -10,6 +10,7 @@ from lossmodel.fitting.data import FitData
 from lossmodel.fitting.fit import Fit
 from lossmodel.fitting.search import Mode, Search, highest
 from lossmodel.fitting.space import ParameterSpace
+from lossmodel.posterior import Posterior
 from lossmodel.results import FitResult
 from lossmodel.severity.mixture import Mixture
 
@@ -42,4 +43,4 @@ def fit_em(data: FitData, name: str, model: Model, rng: np.random.Generator) -> 
         held_out_score=facts["log_likelihood"] - optimism,
         **facts,
     )
-    return Fit(result, space.severity(refits), space.severity(best))
+    return Fit(result, Posterior(space.severity(refits), space.severity(best)))

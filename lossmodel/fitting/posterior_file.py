@@ -15,9 +15,9 @@ AXES = ("chain", "draw")
 
 def posterior_tree(fit: Fit) -> xr.DataTree:
     """ArviZ's chains are the independent runs; within one, each Markov chain's draws are consecutive."""
-    if fit.severity is None or fit.facts.method != "bayes":
+    if fit.posterior is None or fit.facts.method != "bayes":
         raise ValueError(f"the {fit.facts.method} fit of {fit.facts.model} has no posterior draws")
-    coordinates = {"chain": np.arange(RUNS), "draw": np.arange(len(fit.severity) // RUNS)}
+    coordinates = {"chain": np.arange(RUNS), "draw": np.arange(len(fit.posterior.draws) // RUNS)}
 
     def dataset(variables: dict[str, Floats]) -> xr.Dataset:
         return xr.Dataset(
@@ -28,16 +28,16 @@ def posterior_tree(fit: Fit) -> xr.DataTree:
     posterior = dataset(
         {
             name: values
-            for name, values in named_parameters(fit.severity).items()
+            for name, values in named_parameters(fit.posterior.draws).items()
             if np.ptp(values) > 1e-14 * np.abs(values).max()
         }
     )
     posterior.attrs = {
         "inference_library": "lossmodel",
         "families": " ".join(fit.facts.families),
-        "floor": fit.severity.floor,
+        "floor": fit.posterior.draws.floor,
     }
-    for m, amount in enumerate(fit.severity.masses):
+    for m, amount in enumerate(fit.posterior.draws.masses):
         posterior[f"masses.{m}.weight"].attrs["amount"] = amount
     statistics = dataset(
         {"lp": fit.arrays["log_posterior"], "total_log_likelihood": fit.arrays["log_likelihood"]}

@@ -11,7 +11,6 @@ from lossmodel.claims import Claims
 from lossmodel.fitting.psis import smoothed
 from lossmodel.fitting.summary import entry_points
 from lossmodel.severity.base import Severity
-from lossmodel.severity.kernels.mixture import Points
 
 STRATA = 600
 DRAWS = 2048
@@ -59,7 +58,7 @@ class LooSample:
         on_mass = np.isin(self.loss, severity.masses) & ~self.censored
         exact = ~on_mass & ~self.censored
         cuts, place = np.unique(np.concatenate([self.entry, self.loss[self.censored]]), return_inverse=True)
-        survival = severity.terms(Points.at(severity.floor, severity.masses, cut=cuts))
+        survival = severity.log_reaching(cuts)
         result = -survival[:, place[: len(self.loss)]]
         result[:, self.censored] += survival[:, place[len(self.loss) :]]
         result[:, exact] += severity.log_density(self.loss[exact])

@@ -11,7 +11,6 @@ from lossmodel.fitting.gauss import WeightedPoints
 from lossmodel.fitting.summary import counted_entries
 from lossmodel.results import TailTest
 from lossmodel.severity.base import Severity
-from lossmodel.severity.kernels.mixture import Points
 
 RANKS = (50, 20, 5, 1)  # layers attach at these largest uncensored claims
 LEVEL = 0.005  # on each side
@@ -31,9 +30,8 @@ class TopLayer:
     entries: WeightedPoints  # those claims' entry points
 
     def test(self, severity: Severity) -> TailTest:
-        cuts = Points.at(severity.floor, severity.masses, cut=self.entries.values)
         # Each claim seen stands for 1 / S(d) losses that reached the floor.
-        losses = np.exp(-severity.terms(cuts)) @ self.entries.counts
+        losses = np.exp(-severity.log_reaching(self.entries.values)) @ self.entries.counts
         count = losses * severity.survival(self.attachment)
         if self.exhaustion is None:
             expected, sides = count, _count_chances(count, self.actual, self.entries.counts.sum())

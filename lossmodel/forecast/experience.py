@@ -14,15 +14,8 @@ from lossmodel.fitting.gauss import WeightedPoints
 from lossmodel.forecast.poisson_gamma import PoissonGammaModel
 from lossmodel.ingest.exposure import UNDATED, Exposure
 from lossmodel.severity.base import Severity
-from lossmodel.severity.kernels.mixture import Points
 
 BINS = 16  # of entry points, for the draws' corrections
-
-
-def reaching(severity: Severity, amounts: Floats) -> Floats:
-    """P(X >= amount): (draws, amounts)."""
-    cuts = np.maximum(amounts, severity.floor)
-    return np.exp(severity.terms(Points.at(severity.floor, severity.masses, cut=cuts)))
 
 
 def years_of(dates: NDArray[np.datetime64]) -> pl.Series:
@@ -35,7 +28,7 @@ def _summed(severity: Severity, entries: Floats, weights: Floats, power: int) ->
     points = WeightedPoints(values, np.bincount(place, weights))
     if len(points) > 1:
         points = points.compressed(np.union1d(points.edges(BINS), np.append(severity.masses, severity.floor)))
-    return reaching(severity, points.values) ** power @ points.counts
+    return severity.reaching(points.values) ** power @ points.counts
 
 
 def _tallied(claims: Claims, years: pl.Series | None) -> pl.DataFrame:
@@ -98,13 +91,13 @@ class Experience:
         if "entry" in cells.columns:
             # Exposure at entry point d shows a share S(d) of its losses.
             entries = cells["entry"].to_numpy()
-            effective = np.bincount(cell_year, amounts * reaching(plug_in, entries)[0])
+            effective = np.bincount(cell_year, amounts * plug_in.reaching(entries)[0])
             events, seen = by_year, effective / exposed
             correction = _summed(plug_in, entries, amounts, 1) / _summed(severity, entries, amounts, 1)
         else:
             # A claim stands for w = 1 / S(d) losses. Their sum is as exact as (sum w)^2 / sum w^2 events.
             entries = dated["entry"].to_numpy()
-            each = 1 / reaching(plug_in, entries)[0]
+            each = 1 / plug_in.reaching(entries)[0]
             losses = np.bincount(claim_year, counts * each, len(years))
             size = counts @ each**2 / losses.sum() if len(claims) else 1.0
             events, effective = losses / size, exposed / size

@@ -1,37 +1,73 @@
 """Losses a year at or above the floor, for each severity draw."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import special, stats
 
 from lossmodel.aggregate.counts import Counts
 from lossmodel.arrays import Floats
+from lossmodel.config import Config
 from lossmodel.config.statements import Opinion
 from lossmodel.conjugate.gamma import Gamma
 from lossmodel.conjugate.stated import gamma_of
 from lossmodel.conjugate.update import RateData
 from lossmodel.findings import Finding
-from lossmodel.forecast.experience import Experience
+from lossmodel.forecast.completion import Completion
+from lossmodel.forecast.experience import Experience, History
 from lossmodel.forecast.poisson_gamma import JEFFREYS, PoissonGammaModel, stratified
+from lossmodel.forecast.size import SizeModel
 from lossmodel.ingest.exposure import Exposure
+from lossmodel.posterior import Posterior
 from lossmodel.priors.conflict import conflict_findings
 from lossmodel.priors.distributions import Prior
 from lossmodel.priors.elicitation import elicit, gamma_through, stated_prior
-from lossmodel.results import ExactPosterior
+from lossmodel.results import Estimate, ExactPosterior
 from lossmodel.results.annual import FrequencyResult, Period
 from lossmodel.results.charts import Curve
 from lossmodel.risk.estimator import Estimator
+from lossmodel.severity.base import Severity
 
 SUSPICIOUS = 0.005
 CORRECTION_BANDS = 32
 
 
+@dataclass(frozen=True)
+class Frequency:
+    counts: Posterior[Counts]  # paired with the severity's draws
+    result: FrequencyResult
+    history: History
+    experience: Experience
+    findings: list[Finding]
+    estimates: list[Estimate] = field(
+        default_factory=list
+    )  # besides `frequency`; the reported fit lists them
+
+
+def fit_frequency(
+    completion: Completion,
+    size: SizeModel,
+    reference: Posterior[Severity],
+    config: Config,
+    rng: np.random.Generator,
+) -> Frequency | None:
+    """`reference` is the fit to `size.claims`. None where there is no exposure to forecast for."""
+    if not (exposure := completion.exposure) or not exposure.forecast:
+        return None
+    history = History(size.claims, size.claims.date, exposure)
+    experience = Experience.of(history, reference.draws, reference.point)
+    opinions = [opinion for opinion in config.opinions if opinion.quantity == "frequency"]
+    counts, findings = fit_counts(experience, opinions, rng)
+    counts = replace(counts, chains=reference.chains)
+    result = described_frequency(experience, exposure, opinions, counts, Estimator(config.measures.losses))
+    return Frequency(counts, result, history, experience, findings)
+
+
 def fit_counts(
     experience: Experience, opinions: Sequence[Opinion], rng: np.random.Generator
-) -> tuple[Counts, list[Finding]]:
-    """One entry for each severity draw, and then the best guess."""
+) -> tuple[Posterior[Counts], list[Finding]]:
+    """One draw for each of the severity's."""
     groups, correction = experience.groups, experience.correction
     scattered = groups.scatter()
     uniforms, findings = stratified(rng, len(correction)), _doubts(experience)
@@ -51,7 +87,8 @@ def fit_counts(
     else:
         rate, spread = groups.draw(uniforms, rng, scattered)
         best, rate = np.median(rate), rate * correction
-    return Counts(np.append(rate, best), np.append(spread, np.median(spread)) ** 2), findings
+    point = Counts(np.array([best]), np.median(spread, keepdims=True) ** 2)
+    return Posterior(Counts(rate, spread**2), point), findings
 
 
 def _conflict(prior: Prior, groups: PoissonGammaModel, correction: Floats, spread: Floats) -> float:
@@ -110,15 +147,15 @@ def described_frequency(
     experience: Experience,
     exposure: Exposure,
     opinions: Sequence[Opinion],
-    counts: Counts,
+    counts: Posterior[Counts],
     estimator: Estimator,
 ) -> FrequencyResult:
-    expected = counts.mean[-1] / exposure.forecast * experience.exposure * experience.seen
+    expected = counts.point.mean[0] / exposure.forecast * experience.exposure * experience.seen
     columns = zip(experience.years, experience.claims, experience.exposure, expected, strict=True)
     baseline, predictive = poisson_gamma(experience.groups, opinions)
     return FrequencyResult(
-        distribution="negative_binomial" if counts.contagion.any() else "poisson",
-        estimate=estimator.average("frequency", None, counts.mean),
+        distribution="negative_binomial" if counts.draws.contagion.any() else "poisson",
+        estimate=estimator.average("frequency", None, counts.map(lambda each: each.mean)),
         unit=exposure.unit,
         forecast_exposure=exposure.forecast,
         periods=[
@@ -127,7 +164,7 @@ def described_frequency(
         ],
         seen_share=float(np.average(experience.seen, weights=experience.exposure)),
         dispersion_p_value=experience.groups.dispersion_p_value(),
-        year_sd=np.sqrt(counts.contagion[-1]),
+        year_sd=np.sqrt(counts.point.contagion[0]),
         baseline=baseline,
         baseline_counts=predictive,
     )

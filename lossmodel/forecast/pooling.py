@@ -14,9 +14,9 @@ from scipy import special
 from lossmodel.arrays import Floats
 from lossmodel.claims import Claims
 from lossmodel.findings import Finding
-from lossmodel.forecast.experience import reaching
 from lossmodel.forecast.poisson_gamma import JEFFREYS, PoissonGammaModel, stratified
 from lossmodel.ingest.exposure import Exposure
+from lossmodel.posterior import Posterior
 from lossmodel.priors.wording import amount
 from lossmodel.results import Estimate
 from lossmodel.results.annual import Pooled
@@ -33,12 +33,12 @@ LOG_WIDTHS = np.log(np.log(special.gammaincinv(SHAPES, 0.75) / special.gammainci
 
 @dataclass(frozen=True)
 class Member:
-    """One segment. `severity` and `frequency` end with the best guess; a segment with no fit has neither."""
+    """One segment. With no fit it has no `severity` or `frequency`."""
 
     claims: Claims
     exposure: Exposure | None
-    severity: Severity | None
-    frequency: Floats | None
+    severity: Posterior[Severity] | None
+    frequency: Posterior[Floats] | None
     estimator: Estimator
 
 
@@ -53,7 +53,7 @@ class _Own:
     @classmethod
     def of(cls, draws: Floats, prior_events: float = 0.0) -> "_Own":
         """The Gamma with the same quartiles, which a few wild draws cannot move."""
-        low, median, high = np.quantile(draws[:-1], [0.25, 0.5, 0.75])
+        low, median, high = np.quantile(draws, [0.25, 0.5, 0.75])
         if not low > 0:
             return cls(0.0, 0.0, draws)
         shape = float(np.exp(np.interp(np.log(np.log(high / low) + 1e-300), LOG_WIDTHS, np.log(SHAPES))))
@@ -73,9 +73,9 @@ def _shrunk(own: dict[str, _Own], draws: int, rng: np.random.Generator) -> dict[
     for name, one in own.items():
         values = rng.gamma(shape + one.events) / (rate + one.exposure)
         if one.draws is not None:  # in the order of its own draws, which keeps their ties to other figures
-            values[np.argsort(one.draws[:-1])] = np.sort(values)
+            values[np.argsort(one.draws)] = np.sort(values)
         pooled[name] = (
-            np.append(values, np.median(values)),
+            values,
             float(np.mean(one.exposure / (rate + one.exposure))),
         )
     return pooled
@@ -107,31 +107,33 @@ class _Fitted(NamedTuple):
 
     @classmethod
     def of(cls, severity: Severity, frequency: Floats | None, floor: float, cap: float) -> "_Fitted":
-        reach = np.maximum(reaching(severity, np.array([floor]))[:, 0], 1e-300)
+        reach = np.maximum(severity.reaching([floor])[:, 0], 1e-300)
         level, tail = severity.layer(floor, cap) / reach, severity.layer(cap, np.inf) / reach
         return cls(None if frequency is None else frequency * reach, level, tail)
 
     def described(self, floor: float, cap: float, estimator: Estimator) -> list[Estimate]:
         capped = floor + self.level
-        found = [estimator.average("limited_mean", cap, capped)]
+        found = [estimator.average("limited_mean", cap, Posterior.of(capped))]
         if self.frequency is not None:
-            found.append(estimator.average("frequency", None, self.frequency))
-            found.append(estimator.average("annual_limited_mean", cap, self.frequency * capped))
+            found.append(estimator.average("frequency", None, Posterior.of(self.frequency)))
+            found.append(estimator.average("annual_limited_mean", cap, Posterior.of(self.frequency * capped)))
             if self.tail is not None:
-                found.append(estimator.unbounded("annual_mean", self.frequency * (capped + self.tail)))
+                found.append(
+                    estimator.unbounded("annual_mean", Posterior.of(self.frequency * (capped + self.tail)))
+                )
         return found
 
 
 def pool(members: dict[str, Member], rng: np.random.Generator) -> dict[str, Pooled]:
     """Empty where there is too little to compare."""
-    fits = {name: member.severity for name, member in members.items() if member.severity is not None}
+    fits = {name: member.severity.draws for name, member in members.items() if member.severity is not None}
     if len(fits) < LEAST_SEGMENTS or min(severity.floor for severity in fits.values()) < 0:
         return {}
-    floor, draws = max(severity.floor for severity in fits.values()), len(next(iter(fits.values()))) - 1
+    floor, draws = max(severity.floor for severity in fits.values()), len(next(iter(fits.values())))
     cap = _cap(list(members.values()), floor)
     # A fit says nothing sound about a floor that none of its claims reach.
     own = {
-        name: _Fitted.of(severity, members[name].frequency, floor, cap)
+        name: _Fitted.of(severity, yearly.draws if (yearly := members[name].frequency) else None, floor, cap)
         for name, severity in fits.items()
         if members[name].claims.loss.max() > floor
     }

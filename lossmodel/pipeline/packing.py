@@ -7,74 +7,35 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from lossmodel.aggregate.counts import Counts
-from lossmodel.aggregate.measures import RiskMeasures
-from lossmodel.aggregate.totals import Year
-from lossmodel.config.measures import Layer
 from lossmodel.fitting.fit import Fit
-from lossmodel.portfolio.money import Segment
-from lossmodel.portfolio.prices import Outlook
-from lossmodel.results import FitResult, SegmentResult
-from lossmodel.severity.base import Severity
+from lossmodel.posterior import Chains, Posterior
+from lossmodel.results import FitResult
 from lossmodel.severity.families import FAMILIES
+from lossmodel.severity.mixture import Mixture
 
 type Group = dict[str, Any]  # arrays and numbers by name
 
 
-class _SegmentFacts(BaseModel):
-    result: SegmentResult
-    layers: list[Layer]  # of the year
-
-
 def packed_fit(fit: Fit) -> bytes:
-    return _packed(fit.facts, arrays=fit.arrays, severity=_parts(fit.severity), plug_in=_parts(fit.plug_in))
+    groups = {}
+    if posterior := fit.posterior:
+        chains = vars(posterior.chains) if posterior.chains else {}
+        groups = {"draws": _parts(posterior.draws), "point": _parts(posterior.point), "chains": chains}
+    return _packed(fit.facts, arrays=fit.arrays, **groups)
 
 
 def unpacked_fit(content: bytes) -> Fit:
     facts, groups = _unpacked(content, FitResult)
-    severity, plug_in = (
-        _severity(facts, groups[name]) if groups[name] else None for name in ("severity", "plug_in")
-    )
-    return Fit(facts, severity, plug_in, groups["arrays"])
+    if not groups["draws"]:
+        return Fit(facts)
+    families = tuple(FAMILIES[family] for family in facts.families)
+    draws, point = (Mixture(families, **groups[name]) for name in ("draws", "point"))
+    chains = Chains(**groups["chains"]) if groups["chains"] else None
+    return Fit(facts, Posterior(draws, point, None, chains), groups["arrays"])
 
 
-def packed_segment(segment: Segment) -> bytes:
-    groups, layers = {}, []
-    if outlook := segment.outlook:
-        groups = {
-            "severity": _parts(outlook.severity),
-            "counts": vars(outlook.counts) if outlook.counts else {},
-        }
-        if year := outlook.year:
-            layers = list(year.layer_costs)
-            groups["year"] = {"cost": year.cost, "layer_costs": list(year.layer_costs.values())}
-            groups["tails"] = {name: part for name, part in vars(year.tails).items() if name != "curves"}
-    return _packed(_SegmentFacts(result=segment.result, layers=layers), **groups)
-
-
-def unpacked_segment(content: bytes) -> Segment:
-    facts, groups = _unpacked(content, _SegmentFacts)
-    result, year = facts.result, None
-    if not groups["severity"]:
-        return Segment(result)
-    severity = _severity(result.fit(), groups["severity"])
-    counts = Counts(**groups["counts"]) if groups["counts"] else None
-    if counts and (parts := groups["tails"]):
-        tails = RiskMeasures(
-            **parts | {"levels": parts["levels"].tolist()}, curves=result.money.annual[0].exceedance
-        )
-        layer_costs = dict(zip(facts.layers, groups["year"]["layer_costs"], strict=True))
-        year = Year(severity, counts, groups["year"]["cost"], layer_costs, tails, result.largest or 0.0)
-    return Segment(result, Outlook(severity, counts, year))
-
-
-def _parts(severity: Severity | None) -> Group:
-    names = ("parameters", "weights", "floor", "masses", "probabilities")
-    return {name: part for name in names if (part := getattr(severity, name, None)) is not None}
-
-
-def _severity(fit: FitResult, parts: Group) -> Severity:
-    return Severity(tuple(FAMILIES[family] for family in fit.families), **parts)
+def _parts(severity: Mixture) -> Group:
+    return {name: getattr(severity, name) for name in ("parameters", "weights", "floor", "masses")}
 
 
 def _packed(facts: BaseModel, **groups: Group) -> bytes:

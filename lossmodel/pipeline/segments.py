@@ -8,7 +8,6 @@ from pathlib import Path
 from prefect.futures import PrefectFuture, as_completed
 from prefect.task_runners import ThreadPoolTaskRunner
 
-from lossmodel.claims import Claims
 from lossmodel.config import Config
 from lossmodel.findings import Finding
 from lossmodel.fitting.fit import Fit
@@ -18,11 +17,10 @@ from lossmodel.pipeline.errors import StepFailed
 from lossmodel.pipeline.folders import posterior_name
 from lossmodel.pipeline.progress import say
 from lossmodel.pipeline.steps import attempted
-from lossmodel.pipeline.store import Store, segment_key
+from lossmodel.pipeline.store import Store
 from lossmodel.pipeline.tasks import stage
-from lossmodel.portfolio.money import Segment
-from lossmodel.portfolio.plan import Plan, plan_segment
-from lossmodel.results import SegmentResult
+from lossmodel.portfolio.plan import Plan, SegmentInput, plan_segment
+from lossmodel.portfolio.segment import FittedSegment, summarise_segment
 
 
 class Fitting:
@@ -31,7 +29,7 @@ class Fitting:
     def __init__(self, config: Config, book: Book, store: Store, folder: Path) -> None:
         self.config, self.book, self.store, self.folder = config, book, store, folder
         self.claims = {claims.segment: claims for claims in book.segments}
-        self.segments: dict[str, Segment] = {}
+        self.segments: dict[str, FittedSegment] = {}
         self.fits: dict[tuple[str, str, str], Fit] = {}  # until their segment takes them
         self.plans: dict[str, Plan] = {}  # of the segments in hand
         self.fitted: list[str] = []  # a segment's name for each of its fits that was not in the cache
@@ -53,7 +51,9 @@ class Fitting:
                     future.result()
                 except StepFailed as failure:
                     self.tracebacks.append(f"Segment {name}\n{failure.traceback}")
-                    self.segments[name] = _failed_segment(self.claims[name], failure.reason)
+                    self.segments[name] = _failed_segment(
+                        SegmentInput.of(self.book, self.claims[name], self.config), failure.reason
+                    )
                 say(f"[{done}/{len(futures)}] {name}: {self._outcome(name)}")
 
     @contextmanager
@@ -65,23 +65,14 @@ class Fitting:
             raise
 
     def _outcome(self, name: str) -> str:
-        result = self.segments[name].result
-        if result.selected is None:
+        result = self.segments[name]
+        if result.reported is None:
             return "failed" if any(one.level == "error" for one in result.findings) else "no mixture fitted"
         fitted = self.fitted.count(name)
         cached = sum(fit.method != "conjugate" for fit in result.fits) - fitted
-        return f"{result.selected} (fits: {fitted} new, {cached} cached)"
+        return f"{result.reported.facts.model} (fits: {fitted} new, {cached} cached)"
 
-    def from_cache(self, plan: Plan, key: str) -> Segment | None:
-        if (segment := self.store.cached_segment(key)) is None:
-            return None
-        for job in plan.jobs:
-            name = segment.result.fit(job.name, job.method).posterior_file
-            if name and not self.store.copy_posterior(job, self.folder / name):
-                return None
-        return segment
-
-    def from_fits(self, plan: Plan, key: str) -> Segment:
+    def from_fits(self, plan: Plan) -> FittedSegment:
         self.plans[plan.claims.segment] = plan
         # The largest first, or one core would be left alone with it at the end.
         futures = {
@@ -90,7 +81,7 @@ class Fitting:
             )
             for job in sorted(plan.jobs, key=lambda job: -job.model.free_parameters)
         }
-        fits, whole = [], True
+        fits = []
         for job in plan.jobs:
             try:
                 futures[job.name, job.method].result()
@@ -100,16 +91,15 @@ class Fitting:
                     f"Segment {job.segment}, {job.name}, {job.method}\n{failure.traceback}"
                 )
                 fits.append(Fit.failed(job.name, job.method, failure.reason))
-                whole = False
         del self.plans[plan.claims.segment]
-        return self.store.new_segment(plan, fits, key if whole else None)
+        return self.store.compute(summarise_segment, plan, fits)
 
     def finished_fit(self, plan: Plan, job: Job) -> Fit:
         if (bare := self.store.cached_fit(job)) is None:
             self.fitted.append(job.segment)
             bare = self.store.new_fit(job)
-        fit = self.store.described(job, bare, plan.figures)
-        if job.method != "bayes" or fit.severity is None:
+        fit = bare
+        if job.method != "bayes" or fit.posterior is None:
             return fit
         name = posterior_name(job.segment, job.name)
         if not self.store.copy_posterior(job, self.folder / name):
@@ -119,9 +109,8 @@ class Fitting:
 
 @stage("segment {segment}")
 def analyse_segment(fitting: Fitting, segment: str) -> None:
-    plan = attempted(plan_segment, fitting.book, fitting.claims[segment], fitting.config)
-    key = segment_key(plan)
-    fitting.segments[segment] = fitting.from_cache(plan, key) or fitting.from_fits(plan, key)
+    plan = attempted(plan_segment, SegmentInput.of(fitting.book, fitting.claims[segment], fitting.config))
+    fitting.segments[segment] = fitting.from_fits(plan)
 
 
 @stage("fit {segment}: {model}, {method}")
@@ -131,21 +120,12 @@ def fit_model(fitting: Fitting, segment: str, model: str, method: str) -> None:
     fitting.fits[segment, model, method] = fitting.finished_fit(plan, job)
 
 
-def _failed_segment(claims: Claims, reason: str) -> Segment:
+def _failed_segment(given: SegmentInput, reason: str) -> FittedSegment:
     finding = Finding(
         code="segment_failed",
         level="error",
         message=f"This segment has no results: {reason}",
         remedy="See error.txt in the run's folder. The other segments' fits are kept for the next run.",
     )
-    result = SegmentResult(
-        name=claims.segment,
-        claims=len(claims),
-        censored=int(claims.censored.sum()),
-        floor=claims.floor,
-        largest=float(claims.loss.max()) if len(claims) else None,
-        selected=None,
-        fits=[],
-        findings=[finding],
-    )
-    return Segment(result)
+    plan = attempted(plan_segment, given)
+    return FittedSegment(plan, [], {}, [finding])

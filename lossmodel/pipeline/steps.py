@@ -12,13 +12,9 @@ from lossmodel.claims import Claims
 from lossmodel.config.models import Model
 from lossmodel.findings import InputError
 from lossmodel.fitting.data import FitData
-from lossmodel.fitting.fit import Fit
 from lossmodel.fitting.jobs import Job
 from lossmodel.pipeline.digests import code_digest
 from lossmodel.pipeline.errors import RunFailed, StepFailed
-from lossmodel.portfolio.plan import described
-from lossmodel.results import FitResult
-from lossmodel.risk.figures import Figures
 from lossmodel.severity.families import FAMILIES
 from lossmodel.severity.families.family import Family
 
@@ -64,7 +60,3 @@ def attempted[T](step: Callable[..., T], *arguments: object) -> T:
         raise
     except Exception as error:
         raise StepFailed(f"{type(error).__name__}: {error}", format_exc()) from None
-
-
-def estimates(fit: Fit, figures: Figures) -> FitResult:
-    return described(fit, figures).facts

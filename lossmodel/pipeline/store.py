@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import suppress
-from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from itertools import chain
@@ -20,16 +19,15 @@ from lossmodel.pipeline import steps
 from lossmodel.pipeline.cache import Cache
 from lossmodel.pipeline.digests import code_digest, digest
 from lossmodel.pipeline.errors import RunFailed
-from lossmodel.pipeline.packing import packed_fit, packed_segment, unpacked_fit, unpacked_segment
+from lossmodel.pipeline.packing import packed_fit, unpacked_fit
 from lossmodel.pipeline.workers import Workers
-from lossmodel.portfolio.book import PACKAGES, conclude_book
-from lossmodel.portfolio.money import Segment, lasting
-from lossmodel.portfolio.plan import Plan
-from lossmodel.portfolio.segment import conclude_segment
+from lossmodel.portfolio.book import PACKAGES, assemble
+from lossmodel.portfolio.guard import cacheable
+from lossmodel.portfolio.segment import FittedSegment
 from lossmodel.portfolio.study import hardware, run_study
-from lossmodel.results import FitResult, Results
+from lossmodel.results import Results
 from lossmodel.results.methods import StudyResult
-from lossmodel.risk.figures import Figures
+from lossmodel.workflow import priced_segments
 
 
 class Store:
@@ -64,13 +62,6 @@ class Store:
         self.cache.put(digest("fit", job.key), packed_fit(fit))
         return fit
 
-    def described(self, job: Job, fit: Fit, figures: Figures) -> Fit:
-        key = digest("estimates", job.key, figures)
-        if (facts := self._read(key, FitResult.model_validate_json)) is None:
-            facts = self.compute(steps.estimates, fit, figures)
-            self.cache.put(key, facts.model_dump_json().encode())
-        return replace(fit, facts=facts)
-
     def copy_posterior(self, job: Job, path: Path) -> bool:
         """Whether the cache had it."""
         if (content := self.cache.get(digest("posterior", job.key))) is not None:
@@ -82,24 +73,14 @@ class Store:
         self.cache.put(digest("posterior", job.key), content)
         path.write_bytes(content)
 
-    def cached_segment(self, key: str) -> Segment | None:
-        return self._read(key, unpacked_segment)
-
-    def new_segment(self, plan: Plan, fits: list[Fit], key: str | None) -> Segment:
-        """Without a key, it is not kept."""
-        segment = self.compute(conclude_segment, plan, fits)
-        if key and lasting(segment.result.findings):
-            self.cache.put(key, packed_segment(segment))
-        return segment
-
-    def results(self, config: Config, book: Book, segments: list[Segment], *, whole: bool) -> Results:
+    def results(self, config: Config, book: Book, segments: list[FittedSegment], *, whole: bool) -> Results:
         """`whole` says that no step raised, and so that the segments follow from the config and the book."""
         key = digest("results", config, config.as_yaml(), book, [version(name) for name in PACKAGES])
         if whole and (kept := self._read(key, Results.model_validate_json)):
             return kept.model_copy(update={"run": kept.run.model_copy(update={"created": datetime.now(UTC)})})
-        results = conclude_book(config, book, segments)
+        results = assemble(config, book, priced_segments(config, segments))
         findings = chain(results.findings, *(segment.findings for segment in results.segments))
-        if whole and lasting(findings):
+        if whole and cacheable(findings):
             self.cache.put(key, results.model_dump_json().encode())
         return results
 
@@ -115,11 +96,3 @@ class Store:
             with suppress(ValueError):  # JSON turned an infinity into a null that the model refuses
                 return parse(content)
         return None
-
-
-def segment_key(plan: Plan) -> str:
-    """The whole plan, with its claims read once and the jobs' keys standing for the data."""
-    when = plan.history and (plan.history.dates, plan.history.exposure)
-    return digest(
-        "segment", replace(plan, history=None, data=None, jobs=[]), when, [job.key for job in plan.jobs]
-    )

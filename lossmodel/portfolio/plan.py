@@ -9,27 +9,51 @@ from lossmodel.config import Config
 from lossmodel.config.models import DEFAULT_MODELS, POSITIVE_MODELS, SIGNED_MODELS, Model
 from lossmodel.findings import Finding
 from lossmodel.fitting.data import FitData
-from lossmodel.fitting.fit import Fit
-from lossmodel.fitting.jobs import Job
+from lossmodel.fitting.jobs import Job, generator
 from lossmodel.fitting.summary import TooFewClaims
-from lossmodel.forecast.experience import History
+from lossmodel.forecast.completion import Completion, complete
+from lossmodel.forecast.size import SizeModel, fit_size_model
 from lossmodel.ingest import Book
-from lossmodel.risk.estimates import with_estimates
+from lossmodel.ingest.exposure import Exposure
 from lossmodel.risk.figures import Figures
 
 CLAIMS_PER_PARAMETER = 25  # that a default candidate of several components needs
+OF_SIZE = ("var", "share_above", "limited_mean")  # the opinions that bear on a candidate
+
+
+@dataclass(frozen=True)
+class SegmentInput:
+    """All of a book that one segment's own fits need."""
+
+    claims: Claims
+    nil_claims: int
+    exposure: Exposure | None
+    config: Config  # the segment's own
+
+    @classmethod
+    def of(cls, book: Book, claims: Claims, config: Config) -> "SegmentInput":
+        name = claims.segment
+        return cls(claims, book.nil_claims[name], book.exposure.get(name), config.for_segment(name))
 
 
 @dataclass(frozen=True)
 class Plan:
-    claims: Claims
     nil_claims: int
-    history: History | None  # None with neither dates nor exposure
     config: Config  # the segment's own
+    completion: Completion
+    size: SizeModel
     figures: Figures
     data: FitData | None  # None where no mixture can be fitted
     jobs: list[Job]
     findings: list[Finding]
+
+    @property
+    def claims(self) -> Claims:
+        """As the candidates see them."""
+        return self.size.claims
+
+    def generator(self, purpose: str) -> np.random.Generator:
+        return generator(self.config.seed, self.claims.segment, purpose)
 
 
 def candidates(config: Config, claims: int, signed: bool) -> dict[str, Model]:
@@ -44,28 +68,23 @@ def candidates(config: Config, claims: int, signed: bool) -> dict[str, Model]:
     return suited | ({config.select: DEFAULT_MODELS[config.select]} if config.select else {})
 
 
-def plan_segment(book: Book, claims: Claims, book_config: Config) -> Plan:
-    config, nil_claims = book_config.for_segment(claims.segment), book.nil_claims[claims.segment]
-    largest = float(claims.loss.max()) if len(claims) else np.inf
+@np.errstate(all="ignore")
+def plan_segment(given: SegmentInput) -> Plan:
+    config, name = given.config, given.claims.segment
+    completion = complete(given.claims, given.exposure, config, generator(config.seed, name, "completion"))
+    size = fit_size_model(completion, config, generator(config.seed, name, "size"))
+    claims = size.claims
+    largest = float(completion.claims.loss.max()) if len(claims) else np.inf
     figures, findings = Figures.asked(config.measures, claims.floor, largest)
-    exposure = book.exposure.get(claims.segment)
-    history = History(claims, claims.date, exposure) if exposure else None
+    findings = completion.findings + size.findings + findings
     try:
         data = FitData.of(claims)
     except TooFewClaims as reason:
         remedy = "Merge it with a similar segment, or lower the threshold."
         findings.append(Finding(code="too_few_claims", level="warning", message=str(reason), remedy=remedy))
-        return Plan(claims, nil_claims, history, config, figures, None, [], findings)
+        return Plan(given.nil_claims, config, completion, size, figures, None, [], findings)
     models = candidates(config, int(data.summary.sums.exact.counts.sum()), claims.signed)
-    opinions = tuple(opinion for opinion in config.opinions if opinion.quantity != "frequency")
-    bayes = [
-        Job(claims.segment, name, "bayes", model, data, config.seed, opinions)
-        for name, model in models.items()
-    ]
+    opinions = tuple(opinion for opinion in config.opinions if opinion.quantity in OF_SIZE)
+    bayes = [Job(name, label, "bayes", model, data, config.seed, opinions) for label, model in models.items()]
     jobs = [*bayes, *(replace(job, method="em", opinions=()) for job in bayes)]
-    return Plan(claims, nil_claims, history, config, figures, data, jobs, findings)
-
-
-def described(fit: Fit, figures: Figures) -> Fit:
-    """The fit with its estimates. A change of measures redoes this step and no fit."""
-    return replace(fit, facts=with_estimates(fit, figures))
+    return Plan(given.nil_claims, config, completion, size, figures, data, jobs, findings)

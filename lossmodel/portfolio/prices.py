@@ -1,25 +1,23 @@
-"""One segment's money: its frequency, layer prices and annual losses."""
+"""One segment's results, with its layer prices and annual losses."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from lossmodel.aggregate.compound import Compound
-from lossmodel.aggregate.counts import Counts
-from lossmodel.aggregate.measures import RETURN_LEVELS, grid_findings, layer_tails, tails_of
-from lossmodel.aggregate.survival_table import SurvivalTable
-from lossmodel.aggregate.totals import Year
+from lossmodel.aggregate.measures import RETURN_LEVELS, AggregateLoss, annual_losses, grid_findings
 from lossmodel.claims import Claims
-from lossmodel.config import Config
-from lossmodel.config.measures import Layer
 from lossmodel.findings import Finding
-from lossmodel.forecast.experience import Experience, History, losses_behind
-from lossmodel.forecast.frequency import described_frequency, fit_counts
+from lossmodel.fitting.diagnostics import about_selected
+from lossmodel.forecast.experience import losses_behind
+from lossmodel.portfolio.draws import SegmentDraws
+from lossmodel.portfolio.guard import guarded
+from lossmodel.portfolio.segment import FittedSegment
 from lossmodel.reinsurance.layers import Pricer, burning_cost
-from lossmodel.results.annual import ONE_IN_200, AnnualLoss, Headline, Money
-from lossmodel.risk.estimator import Estimator, with_best_guess
-from lossmodel.risk.figures import Figures
-from lossmodel.severity.base import Severity
+from lossmodel.results import Estimate, SegmentResult
+from lossmodel.results.annual import ONE_IN_200, AnnualLoss, Headline, Money, Pooled
+from lossmodel.risk.estimates import estimates_of
+from lossmodel.risk.estimator import Estimator
 
 RUN_OFF = Finding(
     code="no_forecast_exposure",
@@ -37,85 +35,115 @@ SIGNED = Finding(
 
 
 @dataclass(frozen=True)
-class Outlook:
-    """The draws that pooling and the total build on. Each ends with the best guess."""
-
-    severity: Severity
-    counts: Counts | None = None
-    year: Year | None = None
+class PricedSegment:
+    result: SegmentResult
+    draws: SegmentDraws | None = None
+    ground_up: AggregateLoss | None = None
+    insured: AggregateLoss | None = None  # the same where there are no terms
 
 
 @dataclass(frozen=True)
-class Priced:
-    money: Money = field(default_factory=Money)
+class _Prices:
+    money: dict[str, Any] = field(default_factory=dict)  # fields of `Money`
+    estimates: list[Estimate] = field(default_factory=list)  # which the reported fit lists too
     findings: list[Finding] = field(default_factory=list)
-    outlook: Outlook | None = None
+    ground_up: AggregateLoss | None = None
+    insured: AggregateLoss | None = None
 
 
+def segment_result(claims: Claims, **fields: Any) -> SegmentResult:
+    return SegmentResult(
+        name=claims.segment,
+        claims=len(claims),
+        censored=int(claims.censored.sum()),
+        floor=claims.floor,
+        largest=float(claims.loss.max()) if len(claims) else None,
+        **{"selected": None, "fits": []} | fields,
+    )
+
+
+@np.errstate(all="ignore")  # infinite figures are answers
 def price_segment(
-    config: Config,
-    claims: Claims,
-    history: History | None,
-    posterior: Severity,
-    plug_in: Severity,
-    rng: np.random.Generator,
-) -> Priced:
-    """`config` is the segment's own."""
-    measures, severity = config.measures, with_best_guess(posterior, plug_in)
-    estimator = Estimator(measures.losses, len(posterior))
-    figures = Figures.asked(measures, claims.floor, float(claims.loss.max()))[0]
-    layers = [one for one in dict.fromkeys(measures.layers) if (one.attachment, one.limit) in figures.layers]
-    if history is None or not history.exposure.forecast:
-        pricer = Pricer(claims, losses_behind(claims, plug_in), severity, None, estimator)
-        prices = [pricer.layer(layer, None, None) for layer in layers]
-        money = Money(layers=prices, limit_factors=pricer.limit_factors(figures.limits))
-        return Priced(money, [RUN_OFF] if history else [], Outlook(severity))
+    segment: FittedSegment, draws: SegmentDraws | None, pooled: Pooled | None = None, *notes: Finding
+) -> PricedSegment:
+    """`draws` are the segment's own, or what pooling made of them."""
+    plan, fits, findings, prices, name = segment.plan, segment.fits, list(segment.findings), _Prices(), None
+    if (reported := segment.reported) and draws:
+        prices = guarded("The prices", findings, lambda: _prices(segment, draws)) or prices
+        estimates = estimates_of(reported, plan.figures, draws.severity) + prices.estimates
+        estimates += plan.completion.estimates + plan.size.estimates
+        own = reported.result(estimates + (segment.frequency.estimates if segment.frequency else []))
+        name = own.model
+        fits = [own if (fit.model, fit.method) == (name, "bayes") else fit for fit in fits]
+        findings += about_selected(own, segment.sections.get("spreads", [])) + prices.findings
+    result = segment_result(
+        plan.completion.claims,
+        selected=name,
+        fits=fits,
+        money=Money(pooled=pooled, what_ifs=segment.what_ifs, **prices.money),
+        completion=plan.completion.result,
+        findings=[*findings, *notes],
+        **segment.sections,
+    )
+    return PricedSegment(result, draws, prices.ground_up, prices.insured)
 
-    experience = Experience.of(history, posterior, plug_in)
-    opinions = [opinion for opinion in config.opinions if opinion.quantity == "frequency"]
-    counts, findings = fit_counts(experience, opinions, rng)
-    frequency = described_frequency(experience, history.exposure, opinions, counts, estimator)
-    year, annual = None, list[AnnualLoss]()
+
+def _prices(segment: FittedSegment, draws: SegmentDraws) -> _Prices:
+    plan, frequency, severity, counts = segment.plan, segment.frequency, draws.severity, draws.counts
+    claims, figures, estimator = plan.completion.claims, plan.figures, Estimator(plan.figures.losses)
+    layers = figures.priced(plan.config.measures)
+    estimates = [estimator.unbounded("insured_mean", draws.insured.map(lambda each: each.mean()))]
+    if frequency is None or counts is None:
+        pricer = Pricer(claims, losses_behind(claims, severity.point), severity, None, estimator)
+        prices = [pricer.layer(layer, None, None) for layer in layers]
+        exposure = plan.completion.exposure
+        money = {"layers": prices, "limit_factors": pricer.limit_factors(figures.limits)}
+        return _Prices(money, estimates, [RUN_OFF] if exposure and not exposure.forecast else [])
+
+    number = estimator.average("frequency", None, counts.map(lambda each: each.mean))
+    levels, findings = sorted({*figures.levels, *RETURN_LEVELS}), list[Finding]()
+    ground_up, insured, annual, paid = None, None, list[AnnualLoss](), list[AnnualLoss]()
     if claims.floor >= 0:
-        year, annual = _annual(severity, counts, layers, figures, estimator)
-        loss_cost, layer_costs = annual[0].mean, year.layer_costs
+        ground_up, annual = annual_losses(severity, counts, layers, levels, figures.largest, estimator)
+        insured, paid = ground_up, annual
+        if draws.has_terms:
+            insured, paid = annual_losses(draws.insured, counts, [], levels, figures.largest, estimator)
+        loss_cost, layer_costs = annual[0].mean, ground_up.layer_costs
     else:
         findings.append(SIGNED)
-        loss_cost = estimator.unbounded("annual_mean", counts.mean * severity.mean())
+        loss_cost = estimator.unbounded("annual_mean", severity.map(lambda x, n: n.mean * x.mean(), counts))
         layer_costs = {
-            layer: counts.mean * severity.layer(layer.attachment, layer.attachment + layer.limit)
+            layer: severity.map(lambda x, n, layer=layer: n.mean * x.layer(*layer.ends), counts)
             for layer in layers
             if not layer.has_aggregate_terms
         }
-    pricer = Pricer(claims, len(claims) / frequency.seen_share, severity, counts, estimator)
+    pricer = Pricer(claims, len(claims) / frequency.result.seen_share, severity, counts, estimator)
     prices = [
-        pricer.layer(layer, layer_costs.get(layer), burning_cost(layer, history, experience))
+        pricer.layer(
+            layer, layer_costs.get(layer), burning_cost(layer, frequency.history, frequency.experience)
+        )
         for layer in layers
     ]
-    headline = Headline(
-        frequency=frequency.estimate,
-        loss_cost=loss_cost,
-        one_in_200=annual[0].var_at(ONE_IN_200) if annual else None,
-        layer_costs=[price.per_year for price in prices if price.per_year],
-    )
-    factors = pricer.limit_factors(figures.limits)
-    money = Money(headline=headline, frequency=frequency, layers=prices, limit_factors=factors, annual=annual)
-    return Priced(money, findings + grid_findings(annual), Outlook(severity, counts, year))
+    per_year = [price.per_year for price in prices if price.per_year]
 
+    def listed(mean: Estimate, losses: list[AnnualLoss], prefix: str) -> tuple[Headline, list[Estimate]]:
+        wanted = {*figures.levels, ONE_IN_200}
+        found = [mean, *(one for loss in losses[:1] for one in (*loss.var, *loss.tvar) if one.at in wanted)]
+        found = [one.model_copy(update={"quantity": prefix + one.quantity}) for one in found]
+        worst = next((one for one in found if one.at == ONE_IN_200), None)
+        return Headline(frequency=number, loss_cost=found[0], one_in_200=worst, layer_costs=per_year), found
 
-def _annual(
-    severity: Severity, counts: Counts, layers: list[Layer], figures: Figures, estimator: Estimator
-) -> tuple[Year, list[AnnualLoss]]:
-    levels = sorted({*figures.levels, *RETURN_LEVELS})
-    ends = [end for layer in layers for end in (layer.attachment, layer.attachment + layer.limit)]
-    gross, cost = Compound(SurvivalTable(severity, ends), counts), counts.mean * severity.mean()
-    tails, layer_costs = tails_of(gross, estimator.every(1), levels), {}
-    annual = [tails.described("gross", estimator.unbounded("annual_mean", cost), estimator)]
-    for place, layer in enumerate(layers):
-        paid, ceded, net = layer_tails(gross, tails, layer, estimator)
-        layer_costs[layer] = paid
-        annual += [
-            ceded.described("ceded", estimator.average("annual_mean", None, paid), estimator, place),
-            net.described("net", estimator.unbounded("annual_mean", cost - paid), estimator, place),
-        ]
-    return Year(severity, counts, cost, layer_costs, tails, figures.largest), annual
+    headline, yearly = listed(loss_cost, annual, "")
+    insured_headline, insured_yearly = listed(paid[0].mean if paid else loss_cost, paid, "insured_")
+    money = {
+        "headline": headline,
+        "insured": insured_headline,
+        "insured_annual": paid[0] if paid and draws.has_terms else None,
+        "frequency": frequency.result.model_copy(update={"estimate": number}),
+        "layers": prices,
+        "limit_factors": pricer.limit_factors(figures.limits),
+        "annual": annual,
+    }
+    estimates += [number, *yearly, *per_year, *insured_yearly]
+    findings += grid_findings(annual + paid * draws.has_terms)
+    return _Prices(money, estimates, findings, ground_up, insured)

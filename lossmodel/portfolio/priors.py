@@ -14,7 +14,7 @@ from lossmodel.priors.joint import Unmet
 from lossmodel.priors.review import ModelPrior, estimates_of, other_statements, prior_shares
 from lossmodel.results.priors import PriorReview
 from lossmodel.risk.figures import Key
-from lossmodel.severity.base import Severity
+from lossmodel.severity.mixture import Mixture
 
 
 def model_priors(plan: Plan) -> Iterator[ModelPrior]:
@@ -54,7 +54,7 @@ def _keys(plan: Plan, job: Job, unmet: Unmet) -> Keys:
 
 @np.errstate(all="ignore")
 def review(
-    plan: Plan, selected: Job | None, posterior: Severity | None, figures: dict[Key, Floats]
+    plan: Plan, selected: Job | None, posterior: Mixture | None, figures: dict[Key, Floats]
 ) -> tuple[PriorReview, list[Finding]]:
     """`figures` are the selected model's, for each draw of its `posterior`."""
     others = other_statements(plan.config.baselines, plan.config.opinions, plan.claims.signed)

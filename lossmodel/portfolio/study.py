@@ -20,9 +20,9 @@ from lossmodel.fitting.data import FitData
 from lossmodel.fitting.jobs import Job, generator
 from lossmodel.fitting.summary import TooFewClaims
 from lossmodel.ingest import Book
-from lossmodel.portfolio.plan import described
 from lossmodel.results import FitResult, Results
 from lossmodel.results.methods import StudyResult, StudyRow
+from lossmodel.risk.estimates import estimates_of
 from lossmodel.risk.figures import Figures
 from lossmodel.severity.families import FAMILIES
 from lossmodel.severity.mixture import Mixture
@@ -98,13 +98,13 @@ def _source(
         return None, source
     name, model = next(iter(models.items()))
     try:
-        fitted = Job(claims.segment, name, "em", model, FitData.of(claims), config.seed).run().plug_in
+        fitted = Job(claims.segment, name, "em", model, FitData.of(claims), config.seed).run().posterior
     except TooFewClaims:
         fitted = None
     if fitted is None:
         problem = f"{len(claims)} claims give no fit to draw from. State a mixture as study.truth"
         raise config.origin.refusal([Problem(("study",), problem)])
-    return fitted, f"{source} Larger sizes are draws from {name}, as EM fitted it to them."
+    return fitted.point, f"{source} Larger sizes are draws from {name}, as EM fitted it to them."
 
 
 def _sample(claims: Claims, size: int, truth: Mixture | None, rng: np.random.Generator) -> Claims:
@@ -124,7 +124,7 @@ def _fits(claims: Claims, models: dict[str, Model], seed: int, level: float) -> 
     except (TooFewClaims, NotExact):
         pass  # this sample has no such fit, which the row's count of converged repeats shows
     figures = Figures([level], [], [], float(claims.loss.max()), {})
-    return [described(fit, figures).facts for fit in fits]
+    return [fit.result(estimates_of(fit, figures)) for fit in fits]
 
 
 def _row(size: int, fits: list[FitResult], level: float, true_var: float | None) -> StudyRow:

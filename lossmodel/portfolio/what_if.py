@@ -1,35 +1,34 @@
 """The headline figures under another fit of the claim sizes."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from lossmodel.aggregate.compound import Compound
 from lossmodel.aggregate.solver import solve
 from lossmodel.aggregate.survival_table import SurvivalTable
-from lossmodel.config import Config
-from lossmodel.config.measures import Layer
 from lossmodel.fitting.fit import Fit
-from lossmodel.forecast.experience import Experience, History
-from lossmodel.forecast.frequency import fit_counts
+from lossmodel.forecast.frequency import fit_frequency
+from lossmodel.portfolio.plan import Plan
 from lossmodel.results.annual import ONE_IN_200, WhatIf
 from lossmodel.risk.beliefs import Draws
-from lossmodel.risk.estimator import with_best_guess
 
 
-def what_if(
-    config: Config, history: History, layers: Iterable[Layer], fit: Fit, rng: np.random.Generator
-) -> WhatIf:
+def what_if(plan: Plan, fit: Fit) -> WhatIf:
     """The frequency is fitted again too, since deductibles tie it to the severity."""
-    assert fit.severity is not None and fit.plug_in is not None
-    opinions = [one for one in config.opinions if one.quantity == "frequency" and fit.facts.method == "bayes"]
-    counts, _ = fit_counts(Experience.of(history, fit.severity, fit.plug_in), opinions, rng)
-    severity, draws = with_best_guess(fit.severity, fit.plug_in), np.arange(len(fit.severity))
+    assert fit.posterior is not None
+    config, rng = plan.config, plan.generator("what if")
+    if fit.facts.method == "em":
+        config = config.model_copy(update={"opinions": []})
+    frequency = fit_frequency(plan.completion, plan.size, fit.posterior, config, rng)
+    assert frequency is not None
+    severity = plan.size.apply(fit.posterior, rng).draws
+    counts = frequency.counts.thinned(len(severity)).draws
 
     def yearly(per_claim: float | np.ndarray) -> float:
-        return Draws((counts.mean * per_claim)[draws]).quantile(0.5)
+        return Draws(counts.mean * per_claim).quantile(0.5)
 
-    year = solve(Compound(SurvivalTable(severity), counts), draws, [ONE_IN_200]).distribution
+    year = solve(
+        Compound(SurvivalTable(severity), counts), np.arange(len(severity)), [ONE_IN_200]
+    ).distribution
     return WhatIf(
         case=fit.facts.model,
         frequency=yearly(1.0),
@@ -37,7 +36,7 @@ def what_if(
         one_in_200=Draws(year.var(ONE_IN_200)).quantile(0.5),
         layer_costs=[
             yearly(severity.layer(layer.attachment, layer.attachment + layer.limit))
-            for layer in layers
+            for layer in plan.figures.priced(config.measures)
             if not layer.has_aggregate_terms
         ],
     )

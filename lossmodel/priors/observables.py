@@ -19,7 +19,7 @@ from lossmodel.config.statements import OBSERVABLES, Domain, Opinion, View
 from lossmodel.priors.distributions import Prior
 from lossmodel.priors.elicitation import stated_prior
 from lossmodel.quadrature import PROBABILITIES, SCORES
-from lossmodel.severity.base import Severity
+from lossmodel.severity.mixture import Mixture
 
 KNOTS = np.linspace(-2.4, 2.4, 7)
 RIDGE = 1e-4  # keeps a correction finite where no prior draw falls
@@ -39,7 +39,7 @@ class Observable:
     def stated(cls, quantity: str, at: float | None, views: Sequence[View], domain: Domain) -> Self:
         return cls(quantity, at, tuple(views), domain, stated_prior(views, domain))
 
-    def of(self, severity: Severity) -> Floats:
+    def of(self, severity: Mixture) -> Floats:
         if self.at is None:
             return severity.weights[:, int(self.quantity.split(".")[1])]
         figure = {
@@ -97,7 +97,7 @@ class Tilt:
     observables: Sequence[Observable] = ()
     corrections: Floats | None = None  # one for each observable and knot
 
-    def __call__(self, severity: Severity) -> Floats:
+    def __call__(self, severity: Mixture) -> Floats:
         if self.corrections is None:
             return np.zeros(len(severity))
         density, hats = _terms(self.observables, [one.of(severity) for one in self.observables])

@@ -24,7 +24,7 @@ from lossmodel.results import Estimate
 from lossmodel.results.charts import Curve
 from lossmodel.results.priors import PriorShare, StatedPrior, ViewResult
 from lossmodel.risk.figures import Key
-from lossmodel.severity.base import Severity
+from lossmodel.severity.mixture import Mixture
 
 RANGE = np.array([0.05, 0.5, 0.95])
 CURVE_POINTS = 41
@@ -101,7 +101,7 @@ class ModelPrior:
     name: str
     space: ParameterSpace
     observables: list[Observable]
-    draws: Severity
+    draws: Mixture
 
     @classmethod
     def of(cls, job: Job) -> Self:
@@ -134,7 +134,7 @@ class ModelPrior:
             for one in self.observables
         ]
 
-    def findings(self, posterior: Severity | None) -> list[Finding]:
+    def findings(self, posterior: Mixture | None) -> list[Finding]:
         """Statements that no distribution met, and those that the claims contradict."""
         priors = [
             (quantity, views, prior) for quantity, views, prior in self._parameters() if prior is not None
@@ -155,7 +155,7 @@ class ModelPrior:
                 found += conflict_findings(subject, one.prior.conflict(one.of(posterior)))
         return found
 
-    def curves(self, posterior: Severity) -> dict[str, list[Curve]]:
+    def curves(self, posterior: Mixture) -> dict[str, list[Curve]]:
         """Prior and posterior densities of each stated quantity or, if there is none, of each parameter."""
         before, after = named_parameters(self.draws), named_parameters(posterior)
         names = [quantity for quantity, _, prior in self._parameters() if prior is not None]

@@ -1,6 +1,7 @@
 """Layers and increased limit factors, beside what the claims themselves cost."""
 
 from dataclasses import dataclass
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ from lossmodel.aggregate.counts import Counts
 from lossmodel.arrays import Floats
 from lossmodel.claims import Claims
 from lossmodel.config.measures import Layer
-from lossmodel.forecast.experience import Experience, History, reaching, years_of
+from lossmodel.forecast.experience import Experience, History, years_of
+from lossmodel.posterior import Posterior
 from lossmodel.reinsurance.aggregate_terms import recovered
 from lossmodel.results.annual import LayerPrice, LimitFactor
 from lossmodel.risk.estimator import Estimator
@@ -20,32 +22,34 @@ USUAL_LIMITS = 6  # in a table of factors, where the config names fewer than two
 
 @dataclass(frozen=True)
 class Pricer:
-    """The severity and the counts end with the best guess. Without counts, prices are per claim."""
+    """Without counts, prices are per claim."""
 
     claims: Claims
     losses: float  # that reached the floor, seen or not
-    severity: Severity
-    counts: Counts | None
+    severity: Posterior[Severity]
+    counts: Posterior[Counts] | None
     estimator: Estimator
 
-    def layer(self, layer: Layer, per_year: Floats | None, burning_per_year: float | None) -> LayerPrice:
+    def layer(
+        self, layer: Layer, per_year: Posterior[Floats] | None, burning_per_year: float | None
+    ) -> LayerPrice:
         at, top, loss = (layer.attachment, layer.limit), layer.attachment + layer.limit, self.claims.loss
         beyond, within = bool(top > loss.max()), loss[loss > layer.attachment]
         attaches, exhausts = (
-            self.severity.survival(layer.attachment),
-            reaching(self.severity, np.array([top]))[:, 0],
+            self.severity.map(lambda each: each.survival(layer.attachment)),
+            self.severity.map(lambda each: each.reaching([top])[:, 0]),
         )
         figures = {
-            "per_claim": ("layer", self.severity.layer(layer.attachment, top)),
+            "per_claim": ("layer", self.severity.map(lambda each: each.layer(*layer.ends))),
             "attaches": ("attaches", attaches),
             "exhausts": ("exhausts", exhausts),
         }
         if self.counts is not None and per_year is not None:
             figures |= {
                 "per_year": ("annual_layer", per_year),
-                "loss_on_line": ("loss_on_line", per_year / layer.limit),
-                "attaches_in_year": ("annual_attaches", self.counts.probability_of_any(attaches)),
-                "exhausts_in_year": ("annual_exhausts", self.counts.probability_of_any(exhausts)),
+                "loss_on_line": ("loss_on_line", per_year.map(lambda cost: cost / layer.limit)),
+                "attaches_in_year": ("annual_attaches", self.counts.map(Counts.probability_of_any, attaches)),
+                "exhausts_in_year": ("annual_exhausts", self.counts.map(Counts.probability_of_any, exhausts)),
             }
         estimates: dict[str, Any] = {
             name: self.estimator.average(quantity, at, values, extrapolated=beyond)
@@ -62,27 +66,34 @@ class Pricer:
         )
 
     def limit_factors(self, asked: list[float]) -> list[LimitFactor]:
-        if self.severity.floor < 0:
+        if self.severity.point.floor < 0:
             return []
         largest = float(self.claims.loss.max())
         limits = [limit for limit in asked if limit > 0]
         if len(limits) < 2:
             # Round amounts, 1, 2.5 and 5 times a power of ten, down from the largest claim.
             rounded = np.outer(10 ** (np.floor(np.log10(largest)) + np.arange(-2, 1)), [1, 2.5, 5]).ravel()
-            usual = rounded[(rounded > self.severity.floor) & (rounded <= largest)][-USUAL_LIMITS:]
+            usual = rounded[(rounded > self.severity.point.floor) & (rounded <= largest)][-USUAL_LIMITS:]
             limits = sorted({*usual.tolist(), *(limit for limit in limits if limit != largest)})
-        means, factors = [self.severity.limited_mean(limit) for limit in limits], []
+        means, factors = [self.severity.map(methodcaller("limited_mean", limit)) for limit in limits], []
         for limit, mean in zip(limits, means, strict=True):
-            known = {"extrapolated": limit > largest}
+            known: dict[str, Any] = {"extrapolated": limit > largest}
             factor = self.estimator(
                 "limit_factor",
                 limit,
-                mean / means[0],
-                predictive=mean[:-1].mean() / means[0][:-1].mean(),
+                mean.map(np.divide, means[0]),
+                predictive=mean.draws.mean() / means[0].draws.mean(),
                 **known,
             )
-            per_year = self.counts and self.estimator.average(
-                "annual_limited_mean", limit, self.counts.mean * mean, **known
+            per_year = (
+                None
+                if self.counts is None
+                else self.estimator.average(
+                    "annual_limited_mean",
+                    limit,
+                    mean.map(lambda each, counts: counts.mean * each, self.counts),
+                    **known,
+                )
             )
             factors.append(LimitFactor(limit=limit, factor=factor, per_year=per_year))
         return factors

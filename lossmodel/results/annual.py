@@ -147,6 +147,8 @@ class Money(BaseModel, frozen=True):
     """One segment's prices. With neither dates nor exposure, only the figures per claim are there."""
 
     headline: Headline | None = None
+    insured: Headline | None = Field(None, description="The same, of what the policies pay.")
+    insured_annual: AnnualLoss | None = Field(None, description="Null where it is the ground-up gross loss.")
     frequency: FrequencyResult | None = None
     layers: list[LayerPrice] = []
     limit_factors: list[LimitFactor] = []

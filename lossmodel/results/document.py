@@ -8,11 +8,15 @@ from pydantic import BaseModel, Field
 from lossmodel.findings import Finding
 from lossmodel.reconciliation import Reconciliation
 from lossmodel.results.annual import Money, Total
+from lossmodel.results.capital import Capital
 from lossmodel.results.changes import Changes
 from lossmodel.results.charts import Curve
+from lossmodel.results.completion import CompletionResult
 from lossmodel.results.fits import Figure, FitResult, Method, Sensitivity, Spread
+from lossmodel.results.forecast import BacktestYear, ForecastResult
 from lossmodel.results.methods import MethodComparison, StudyResult
 from lossmodel.results.priors import PriorReview
+from lossmodel.results.size import SizeResult
 
 
 class SegmentResult(BaseModel, frozen=True):
@@ -28,6 +32,10 @@ class SegmentResult(BaseModel, frozen=True):
     sensitivity: list[Sensitivity] = []
     em_against_bayes: list[MethodComparison] = []
     money: Money = Field(Money(), description="Frequency, layer prices and the annual loss.")
+    completion: CompletionResult | None = None
+    size: SizeResult | None = None
+    forecast: ForecastResult | None = None
+    backtest: list[BacktestYear] = []
     charts: dict[str, list[Curve]] = {}
     findings: list[Finding] = []
 
@@ -69,6 +77,7 @@ class Results(BaseModel, frozen=True):
         [],
         description="Independent, then comonotonic. Empty for one segment, or if any lacks an annual loss.",
     )
+    capital: Capital | None = Field(None, description="The book's one total, on the insured basis.")
     changes: Changes | None = Field(None, description="Since the last good run, if there was one.")
     study: StudyResult | None = None
     findings: list[Finding] = Field([], description="About the whole book; each segment and fit has its own.")

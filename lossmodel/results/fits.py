@@ -1,9 +1,9 @@
 """One fit's part of the results."""
 
 import math
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from lossmodel.findings import Finding
 
@@ -36,6 +36,21 @@ class Estimate(BaseModel, frozen=True):
     r_hat: Figure = None
     identified: bool = Field(True, description="False for a parameter that the claims do not pin down.")
     extrapolated: bool = Field(False, description="True for a figure that lies beyond the largest claim.")
+    absent: dict[str, Literal["infinite", "undefined"]] = Field(
+        {}, description="Why a field is null. A null field that is not listed does not apply to this figure."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _say_why_null(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict) or "absent" in fields:
+            return fields
+        absent = {
+            name: "undefined" if math.isnan(value) else "infinite"
+            for name, value in fields.items()
+            if isinstance(value, float) and not math.isfinite(value)
+        }
+        return fields | {"absent": absent}
 
 
 class TailTest(BaseModel, frozen=True):
@@ -80,6 +95,8 @@ class FitResult(BaseModel, frozen=True):
     model: str
     method: Method
     converged: bool
+    weights: dict[str, float] = Field({}, description="For an average, each member's weight.")
+    reason: str | None = Field(None, description="For an average, why the members weigh what they do.")
     families: list[str] = []
     free_parameters: int = 0
     log_likelihood: Figure = Field(None, description="On the density scale, at the best parameters found.")

@@ -85,8 +85,11 @@ class Draws(Table):
 
 def _tail_shape(sizes: Floats) -> float:
     """Pareto k of the largest draws: moments exist below order 1 / k."""
-    if len(sizes) < 100 or sizes.max() < 10 * np.median(sizes):
+    if len(sizes) < 100 or sizes.max() <= 10 * np.median(sizes):
         return 0.0  # no draw is large enough to rule an average
+    cutoff = np.quantile(sizes, max(1 - 3 / np.sqrt(len(sizes)), 0.8), method="higher")
+    if len(np.unique(sizes[sizes > cutoff])) < 10:
+        return 0.0  # the largest draws are tied, as on an atom or at zero, so there is no tail to measure
     return float(np.nan_to_num(array_stats.pareto_khat(sizes[None], tail="right")))
 
 

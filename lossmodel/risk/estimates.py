@@ -1,101 +1,70 @@
-"""A fit's figures with their intervals, point estimates and Monte Carlo errors."""
+"""A fit's parameters and per-claim figures, as estimates."""
 
 from typing import Any
 
 import numpy as np
 
 from lossmodel.arrays import Floats
-from lossmodel.config.measures import Loss
-from lossmodel.fitting.convergence import precision
-from lossmodel.fitting.fit import Fit, named_parameters
+from lossmodel.fitting.convergence import Convergence
+from lossmodel.fitting.fit import Fit
+from lossmodel.posterior import Posterior
 from lossmodel.quadrature import COLUMN_SCORES, ROW_SCORES, SCORES
-from lossmodel.results import Estimate, FitResult
-from lossmodel.risk.beliefs import Belief, Draws, Exact, Table
-from lossmodel.risk.figures import NEED_A_MEAN, Figures, Key
-from lossmodel.risk.losses import STANDARD, decide
+from lossmodel.results import Estimate
+from lossmodel.risk.beliefs import Belief, Exact, Table
+from lossmodel.risk.estimator import Estimator
+from lossmodel.risk.figures import NEED_A_MEAN, Figures
+from lossmodel.severity.base import Severity
 
-INTERVAL = {"low": 0.05, "value": 0.5, "high": 0.95}
 
-
-def belief_of(fit: Fit, values: Floats, bounded: bool = False) -> Belief:
-    """The posterior of a figure, given its value for each of the fit's draws."""
+def exact_belief(fit: Fit, values: Posterior[Floats]) -> Belief | None:
+    """A figure's posterior under a conjugate update, whose draws are quadrature points."""
     if fit.facts.posterior is None:
-        return Draws(values, bounded)
-    if fit.facts.posterior.distribution == "table":
-        return Table(values, fit.arrays["probabilities"])
+        return None
+    if fit.facts.posterior.distribution == "table" and values.weights is not None:
+        return Table(values.draws, values.weights)
     if len(values) == len(SCORES):
-        return Exact(values)
-    return Exact.of_rows(values.reshape(len(ROW_SCORES), len(COLUMN_SCORES)))
+        return Exact(values.draws)
+    return Exact.of_rows(values.draws.reshape(len(ROW_SCORES), len(COLUMN_SCORES)))
 
 
-def describe(belief: Belief, losses: dict[str, Loss]) -> dict[str, Any]:
-    """The fields of an `Estimate` that follow from a figure's posterior."""
-    decisions = {name: decide(belief, loss) for name, loss in (STANDARD | losses).items()}
-    return {name: belief.quantile(probability) for name, probability in INTERVAL.items()} | {
-        "sd": np.sqrt(decisions["squared"].expected_loss),
-        "point_estimates": {name: decision.estimate for name, decision in decisions.items()},
-        "expected_losses": {name: decision.expected_loss for name, decision in decisions.items()},
-    }
+def parameter_estimates(fit: Fit, estimator: Estimator) -> list[Estimate]:
+    found = []
+    for name, values in fit.parameters.items():
+        if fit.facts.method == "em":
+            found.append(estimator.frequentist(name, None, values))
+            continue
+        one = estimator(name, None, values, name.endswith(".weight"), exact_belief(fit, values))
+        settled = one.ess is None or Convergence(one.r_hat or np.inf, one.ess, np.nan).passes
+        identified = settled and name not in fit.facts.unidentified
+        found.append(one if identified else one.model_copy(update={"identified": False}))
+    return found
 
 
 @np.errstate(all="ignore")  # infinite figures are answers
-def with_estimates(fit: Fit, figures: Figures) -> FitResult:
-    severity, facts = fit.severity, fit.facts
-    risks: dict[Key, Floats] = {}
-    at_best, predictive, p_infinite = _parameters(fit, plug_in=True), {}, 0.0
-    if severity is not None and fit.plug_in is not None:
-        risks, at_best = figures.of(severity), at_best | figures.of(fit.plug_in)
-        if facts.method == "em":
-            p_infinite = float(not fit.plug_in.has_mean()[0])
-        else:
-            predictive = figures.predictive(severity, risks)
-            p_infinite = float(fit.arrays.get("p_infinite", severity.average(~severity.has_mean())))
-    plug_in = {key: float(values[0]) for key, values in at_best.items()}
-
-    def estimate(key: Key, values: Floats) -> Estimate:
-        quantity, at = key
-        belief = belief_of(
-            fit, values, bounded=quantity in ("limited_mean", "layer") or quantity.endswith(".weight")
-        )
-        fields: dict[str, Any] = {"value": plug_in[key]}
-        if facts.method != "em":
-            fields = describe(belief, figures.losses) | {
-                "plug_in": plug_in[key],
-                "predictive": predictive.get(key),
-            }
-        else:
-            fields |= {name: belief.quantile(INTERVAL[name]) for name in ("low", "high")}
-        if facts.method == "bayes":
-            found = precision(values)
-            fields |= vars(found)
-            fields["identified"] = key in risks or (found.passes and quantity not in facts.unidentified)
-        if quantity in NEED_A_MEAN:
-            fields["p_infinite"] = p_infinite
-            if p_infinite > 0 or not belief.has_moment(1):
-                fields["predictive"] = None
-        return Estimate(
-            quantity=quantity,
-            at=at,
-            extrapolated=key in risks and figures.beyond_claims(key, fields["value"]),
-            **fields,
-        )
-
-    estimates = [estimate(key, values) for key, values in (_parameters(fit) | risks).items()]
-    update: dict[str, Any] = {"estimates": estimates}
-    if facts.ess is not None:
-        update["ess"] = min(
-            facts.ess, *(one.ess or facts.ess for one in estimates if (one.quantity, one.at) in risks)
-        )
-    return facts.model_copy(update=update)
+def claim_estimates(fit: Fit, severity: Posterior[Severity], figures: Figures) -> list[Estimate]:
+    """`severity` is the fit's own, or what became of it in the forecast year."""
+    estimator, by_em = Estimator(figures.losses), fit.facts.method == "em"
+    each, at_point = figures.of(severity.draws), figures.of(severity.point)
+    predictive = {} if by_em else figures.predictive(severity, each)
+    without_mean = ~severity.point.has_mean()[0] if by_em else severity.average(~severity.draws.has_mean())
+    found = []
+    for key, draws in each.items():
+        values, known = Posterior(draws, at_point[key], severity.weights, severity.chains), dict[str, Any]()
+        if key[0] in NEED_A_MEAN:
+            known["p_infinite"] = float(fit.arrays.get("p_infinite", without_mean))
+        if by_em:
+            beyond = figures.beyond_claims(key, values.point[0])
+            found.append(estimator.frequentist(*key, values, extrapolated=beyond, **known))
+            continue
+        exact = exact_belief(fit, values)
+        known["extrapolated"] = figures.beyond_claims(key, exact.quantile(0.5) if exact else np.median(draws))
+        bounded, needs_mean = key[0] in ("limited_mean", "layer"), key[0] in NEED_A_MEAN
+        found.append(estimator(*key, values, bounded, exact, needs_mean, predictive=predictive[key], **known))
+    return found
 
 
-def _parameters(fit: Fit, plug_in: bool = False) -> dict[Key, Floats]:
-    severity = fit.plug_in if plug_in else fit.severity
-    if severity is not None and fit.facts.method != "conjugate":
-        return {(name, None): values for name, values in named_parameters(severity).items()}
-    prefix = "plug_in." if plug_in else "parameters."
-    return {
-        ("parameters." + name.removeprefix(prefix), None): np.atleast_1d(values)
-        for name, values in fit.arrays.items()
-        if name.startswith(prefix)
-    }
+def estimates_of(fit: Fit, figures: Figures, severity: Posterior[Severity] | None = None) -> list[Estimate]:
+    severity = severity or fit.posterior
+    return parameter_estimates(fit, Estimator(figures.losses)) + (
+        claim_estimates(fit, severity, figures) if severity else []
+    )

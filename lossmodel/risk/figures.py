@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from lossmodel.arrays import Floats
-from lossmodel.config.measures import Loss, Measures
+from lossmodel.config.measures import Layer, Loss, Measures
 from lossmodel.findings import Finding
+from lossmodel.posterior import Posterior
 from lossmodel.results import At
 from lossmodel.severity.base import Severity
 
@@ -51,6 +52,10 @@ class Figures:
         )
         return figures, [finding] if refused else []
 
+    def priced(self, measures: Measures) -> list[Layer]:
+        """The layers that lie at or above the floor, with their aggregate terms."""
+        return [one for one in dict.fromkeys(measures.layers) if (one.attachment, one.limit) in self.layers]
+
     def of(self, severity: Severity) -> dict[Key, Floats]:
         """Each figure, for each draw."""
         quantiles = {level: severity.var(level) for level in self.levels}
@@ -60,13 +65,16 @@ class Figures:
         values |= {("limited_mean", limit): severity.limited_mean(limit) for limit in self.limits}
         return values | {("layer", layer): severity.layer(layer[0], sum(layer)) for layer in self.layers}
 
-    def predictive(self, severity: Severity, values: dict[Key, Floats]) -> dict[Key, float]:
+    def predictive(self, posterior: Posterior[Severity], values: dict[Key, Floats]) -> dict[Key, float]:
         """The same figures of the pooled distribution. Means average over draws; quantiles do not."""
-        pooled = {key: severity.average(each) for key, each in values.items()}
+        severity = posterior.draws
+        pooled = {key: posterior.average(each) for key, each in values.items()}
         for level in self.levels:
-            var = pooled["var", level] = severity.predictive_var(level, values["var", level])
+            var = pooled["var", level] = severity.predictive_var(
+                level, values["var", level], posterior.weights
+            )
             pooled["tvar", level] = (
-                severity.average(severity.tvar(level, var)) if np.isfinite(var) else np.inf
+                posterior.average(severity.tvar(level, var)) if np.isfinite(var) else np.inf
             )
         return pooled
 

@@ -77,7 +77,7 @@ def exponential_gamma_predictive(shape, rate, threshold):
     assert fit.facts.posterior.posterior == pytest.approx({"shape": shape, "rate": rate})
     figure = with_estimates(fit, Figures([0.5, 0.995, 0.999], [], [], 3509, {})).estimate
     return {
-        "survival_at_3000": fit.severity.average(fit.severity.survival(threshold)),
+        "survival_at_3000": fit.posterior.average(fit.posterior.draws.survival(threshold)),
         "predictive_median": figure("var", 0.5).predictive,
         "predictive_mean": figure("mean").predictive,
         "predictive_quantile_995": figure("var", 0.995).predictive,

@@ -31,7 +31,9 @@ def test_em_reaches_the_reference_log_likelihoods(
     found = fit(claims, model_of(*families), "em")
     assert found.facts.converged
     assert reference <= found.facts.log_likelihood < reference + 5  # far higher would be a collapse
-    assert scipy_log_likelihood(found.plug_in, claims) == pytest.approx(found.facts.log_likelihood, abs=1e-5)
+    assert scipy_log_likelihood(found.posterior.point, claims) == pytest.approx(
+        found.facts.log_likelihood, abs=1e-5
+    )
     assert abs(found.facts.compression.error) < 0.1
 
 
@@ -40,7 +42,7 @@ def test_em_reaches_the_reference_log_likelihoods(
 )
 def test_the_danish_pareto_tails(public_claims, threshold, count, xi, beta):
     claims = public(public_claims, "danish_2167", "Loss", threshold)
-    scale, alpha, _ = fit(claims, model_of("pareto"), "em").plug_in.parameters[0, 0]
+    scale, alpha, _ = fit(claims, model_of("pareto"), "em").posterior.point.parameters[0, 0]
     assert (len(claims), 1 / alpha, scale / alpha) == pytest.approx((count, xi, beta), abs=6e-4)
 
 
@@ -53,9 +55,11 @@ def test_em_agrees_with_scikit_learn_on_two_normals():
     assert found.facts.log_likelihood == pytest.approx(peer.score(x[:, None]) * len(x), abs=1e-4)
     assert found.facts.bic == pytest.approx(peer.bic(x[:, None]), abs=1e-3)
     assert found.facts.aic == pytest.approx(peer.aic(x[:, None]), abs=1e-3)
-    assert found.plug_in.weights[0] == pytest.approx(peer.weights_[order], abs=1e-3)
-    assert found.plug_in.parameters[0, :, 0] == pytest.approx(peer.means_[order, 0], abs=1e-3)
-    assert found.plug_in.parameters[0, :, 1] ** 2 == pytest.approx(peer.covariances_[order, 0, 0], abs=1e-3)
+    assert found.posterior.point.weights[0] == pytest.approx(peer.weights_[order], abs=1e-3)
+    assert found.posterior.point.parameters[0, :, 0] == pytest.approx(peer.means_[order, 0], abs=1e-3)
+    assert found.posterior.point.parameters[0, :, 1] ** 2 == pytest.approx(
+        peer.covariances_[order, 0, 0], abs=1e-3
+    )
 
 
 @pytest.mark.parametrize("count", [400, 40_000])
@@ -65,11 +69,11 @@ def test_the_bootstrap_matches_theory_under_deductibles_and_limits(count):
     claims = Claims.of(deductible + rng.exponential(2000, count), deductible=deductible, limit=9000)
     found = fit(claims, model_of(("gamma", {"shape": {"fixed": 1}})), "em")
     events = (~claims.censored).sum()
-    assert found.plug_in.parameters[0, 0, 0] == pytest.approx(
+    assert found.posterior.point.parameters[0, 0, 0] == pytest.approx(
         (claims.loss - deductible).sum() / events, rel=1e-5
     )
     # 200 replicates give an sd to 5%, and the optimism of one parameter to 0.1.
-    assert np.log(found.severity.parameters[:, 0, 0]).std() == pytest.approx(events**-0.5, rel=0.2)
+    assert np.log(found.posterior.draws.parameters[:, 0, 0]).std() == pytest.approx(events**-0.5, rel=0.2)
     assert found.facts.log_likelihood - found.facts.held_out_score == pytest.approx(1, abs=0.4)
 
 
@@ -81,7 +85,7 @@ def test_small_ties_collapse_no_component():
     truth = np.log(
         0.9 * stats.gamma.pdf(losses, 2, scale=2000) + 0.1 * stats.lomax.pdf(losses, 2, scale=60_000)
     ).sum()
-    assert len(found.plug_in.masses) == 0
+    assert len(found.posterior.point.masses) == 0
     assert truth < found.facts.log_likelihood < truth + 40
     assert codes(found.facts.findings) == {"narrow_component"}
 
@@ -89,7 +93,7 @@ def test_small_ties_collapse_no_component():
 def test_a_truly_tight_cluster_is_not_mistaken_for_a_collapse():
     rng = np.random.default_rng(4)
     losses = np.concatenate([rng.lognormal(7, 1, 4000), rng.normal(20_000, 50, 1000)])
-    assert fit(Claims.of(losses), model_of("lognormal", "normal"), "em").plug_in.parameters[
+    assert fit(Claims.of(losses), model_of("lognormal", "normal"), "em").posterior.point.parameters[
         0, 1, :2
     ] == pytest.approx([20_000, 50], abs=5)
 
@@ -101,4 +105,6 @@ def test_em_labels_components_as_their_priors_do():
         ("normal", {"mean": {"mean": 190, "sd": 20}}), ("normal", {"mean": {"mean": 110, "sd": 20}})
     )
     for seed in range(4):
-        assert fit(claims, model, "em", seed).plug_in.parameters[0, :, 0] == pytest.approx([200, 100], abs=1)
+        assert fit(claims, model, "em", seed).posterior.point.parameters[0, :, 0] == pytest.approx(
+            [200, 100], abs=1
+        )

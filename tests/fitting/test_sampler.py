@@ -41,7 +41,8 @@ def test_the_exact_posterior_of_censored_pareto_claims(censored_pareto):
     _, found, events, exposures = censored_pareto
     assert found.facts.converged
     assert_follows(
-        found.severity.parameters[:, 0, 1], stats.gamma(3 + events, scale=1 / (2 + exposures.sum())).cdf
+        found.posterior.draws.parameters[:, 0, 1],
+        stats.gamma(3 + events, scale=1 / (2 + exposures.sum())).cdf,
     )
 
 
@@ -63,12 +64,12 @@ def test_a_fit_is_stored_whole_and_opens_in_arviz(censored_pareto, tmp_path):
     tree = az.from_netcdf(tmp_path / "fit.nc")
     assert tree.identical(posterior_tree(found))
     assert np.array_equal(
-        tree.posterior["components.0.alpha"].values.ravel(), found.severity.parameters[:, 0, 1]
+        tree.posterior["components.0.alpha"].values.ravel(), found.posterior.draws.parameters[:, 0, 1]
     )
     summary = az.summary(tree, round_to="none")
     assert list(summary.index) == ["components.0.alpha"]
     assert summary["ess_bulk"].iloc[0] == pytest.approx(
-        precision(found.severity.parameters[:, 0, 1]).ess, rel=0.35
+        precision(found.posterior.draws.parameters[:, 0, 1]).ess, rel=0.35
     )
 
 
@@ -94,10 +95,10 @@ def test_two_unequal_modes_are_weighed_as_integration_weighs_them():
     left = below[600]
     assert found.facts.converged
     assert 0.01 < min(left, 1 - left) < 0.4
-    assert (found.severity.parameters[:, 1, 0] < 0).mean() == pytest.approx(
+    assert (found.posterior.draws.parameters[:, 1, 0] < 0).mean() == pytest.approx(
         left, abs=4 * np.sqrt(left * (1 - left) / 1000)
     )
-    assert_follows(found.severity.parameters[:, 1, 0], lambda mean: np.interp(mean, means, below))
+    assert_follows(found.posterior.draws.parameters[:, 1, 0], lambda mean: np.interp(mean, means, below))
 
 
 def test_the_sampler_targets_the_pymc_model():
@@ -142,17 +143,17 @@ def test_the_sampler_targets_the_pymc_model():
 def test_point_masses_have_their_exact_posterior():
     losses = np.concatenate([np.random.default_rng(4).lognormal(7, 1, 300), [1204] * 150, [500] * 20])
     found = fit(Claims.of(losses), model_of("lognormal"))
-    assert list(found.severity.masses) == [500, 1204]
-    assert_follows(found.severity.mass_weights[:, 0], stats.beta(21, 452).cdf)
-    assert_follows(found.severity.mass_weights[:, 1], stats.beta(151, 322).cdf)
+    assert list(found.posterior.draws.masses) == [500, 1204]
+    assert_follows(found.posterior.draws.mass_weights[:, 0], stats.beta(21, 452).cdf)
+    assert_follows(found.posterior.draws.mass_weights[:, 1], stats.beta(151, 322).cdf)
 
 
 def test_superfluous_components_converge_to_the_same_figures():
     losses = np.random.default_rng(5).gamma(2, 500, 1500)
     found = fit(Claims.of(losses), model_of("gamma", "gamma", "gamma"))
     assert found.facts.converged
-    assert (np.diff(found.severity.parameters[:, :, 0]) >= 0).all()
-    low, high = np.quantile(found.severity.var(0.9), [0.005, 0.995])
+    assert (np.diff(found.posterior.draws.parameters[:, :, 0]) >= 0).all()
+    low, high = np.quantile(found.posterior.draws.var(0.9), [0.005, 0.995])
     assert low < stats.gamma.ppf(0.9, 2, scale=500) < high < 1.2 * low
 
 
@@ -173,12 +174,15 @@ def test_the_textbook_mixtures_are_recovered(name, method):
             model_of(name, name),
         )
     found = fit(Claims.of(np.concatenate(x), signed=True), model, method)
-    draws = found.severity.parameters[:, :, : truth.shape[1]]
+    draws = found.posterior.draws.parameters[:, :, : truth.shape[1]]
     assert found.facts.converged
-    assert np.all(np.abs(found.plug_in.parameters[0, :, : truth.shape[1]] - truth) < 3.5 * draws.std(axis=0))
+    assert np.all(
+        np.abs(found.posterior.point.parameters[0, :, : truth.shape[1]] - truth) < 3.5 * draws.std(axis=0)
+    )
     assert np.all(draws[:, :, :2].std(axis=0) < truth[:, 1:2] / 3)  # sharp, next to each component's width
     assert np.all(
-        np.abs(found.plug_in.weights[0] - given["weights"]) <= 3.5 * found.severity.weights.std(axis=0)
+        np.abs(found.posterior.point.weights[0] - given["weights"])
+        <= 3.5 * found.posterior.draws.weights.std(axis=0)
     )
 
 

@@ -27,7 +27,7 @@ def covers(seed):
     (claims,) = book.segments
     fitted = fit(claims, model_of("lognormal"), seed=seed)
     history = History(claims, book.segments[0].date, book.exposure["all"])
-    priced = price_segment(config, claims, history, fitted.severity, fitted.plug_in, rng)
+    priced = price_segment(config, claims, history, fitted.posterior.draws, fitted.plug_in, rng)
     cost = priced.money.headline.loss_cost
     return cost.low < RATE * TRUE.expect(lb=claims.floor) < cost.high
 

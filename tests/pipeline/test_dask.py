@@ -4,7 +4,7 @@ import pytest
 from distributed import Client
 
 from lossmodel.config import load_config
-from lossmodel.portfolio.book import analyse
+from lossmodel.workflow import analyse
 from tests.pipeline.sites import PATIENCE, eventually, numbers
 
 pytestmark = pytest.mark.slow

@@ -13,7 +13,7 @@ from lossmodel.pipeline.history import good_runs
 from lossmodel.pipeline.machine import Machine
 from lossmodel.pipeline.server import start_server
 from lossmodel.pipeline.workers import open_workers
-from lossmodel.portfolio.book import analyse
+from lossmodel.workflow import analyse
 from tests.pipeline.sites import REPORT, contents, numbers, results_in
 
 pytestmark = pytest.mark.slow

@@ -14,10 +14,12 @@ from lossmodel.fitting.convergence import CHAINS, KEPT
 from lossmodel.fitting.fit import Fit
 from lossmodel.fitting.jobs import generator
 from lossmodel.ingest import read_book
-from lossmodel.portfolio.book import conclude_book
-from lossmodel.portfolio.money import with_prices
-from lossmodel.portfolio.plan import plan_segment
-from lossmodel.results import FitResult, SegmentResult
+from lossmodel.portfolio.book import assemble
+from lossmodel.portfolio.plan import SegmentInput, plan_segment
+from lossmodel.portfolio.segment import FittedSegment, with_forecast
+from lossmodel.posterior import Posterior
+from lossmodel.results import FitResult
+from lossmodel.workflow import priced_segments
 from tests.support import in_scipy
 
 LEVELS = (0.5, 0.9, 0.99, 0.995, 0.999)
@@ -80,18 +82,12 @@ def concluded(config, book, severities, doubt=0.0):
     """The book's results where each segment's severity is given, not fitted. A segment with none failed."""
     segments = []
     for claims in book.segments:
-        fit, facts = None, FitResult(model="given", method="bayes", converged=True)
+        plan = plan_segment(SegmentInput.of(book, claims, config))
+        segment = FittedSegment(plan, [], {}, [])
         if (severity := severities.get(claims.segment)) is not None:
-            severity = replace(severity, floor=claims.floor)
-            fit = Fit(facts, posterior_of(severity, generator(1, claims.segment), doubt), severity)
-        result = SegmentResult(
-            name=claims.segment,
-            claims=len(claims),
-            censored=0,
-            floor=claims.floor,
-            largest=claims.loss.max(initial=0),
-            selected=fit and "given",
-            fits=[facts],
-        )
-        segments.append(with_prices(plan_segment(book, claims, config), result, fit, []))
-    return conclude_book(config, book, segments)
+            severity = replace(severity, floor=plan.claims.floor)
+            posterior = Posterior(posterior_of(severity, generator(1, claims.segment), doubt), severity)
+            fit = Fit(FitResult(model="given", method="bayes", converged=True), posterior)
+            segment = with_forecast(replace(segment, fits=[fit.facts], reported=fit), posterior)
+        segments.append(segment)
+    return assemble(config, book, priced_segments(config, segments))

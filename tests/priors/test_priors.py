@@ -65,7 +65,7 @@ def test_the_posterior_reproduces_the_statements_where_the_claims_say_nothing():
     )
     assert found.facts.converged
     for opinion in opinions:
-        below = [(found.severity.var(opinion.at) < end).mean() for end in opinion.between]
+        below = [(found.posterior.draws.var(opinion.at) < end).mean() for end in opinion.between]
         assert below == pytest.approx([0.05, 0.95], abs=0.025)
 
 
@@ -74,7 +74,7 @@ def test_a_prior_on_a_weight_gives_the_beta_posterior():
     claims = Claims.of(np.concatenate([rng.gamma(20, 5, 30), rng.gamma(20, 5000, 10)]))
     small = ("gamma", {"mean": {"between": [50, 200]}})
     large = ("gamma", {"mean": {"between": [5e4, 2e5]}, "weight": {"beta": {"a": 4, "b": 76}}})
-    draws = fit(claims, model_of(small, large)).severity.weights[:, 1]
+    draws = fit(claims, model_of(small, large)).posterior.draws.weights[:, 1]
     assert stats.beta.cdf(np.quantile(draws, [0.05, 0.5, 0.95]), 14, 106) == pytest.approx(
         [0.05, 0.5, 0.95], abs=0.04
     )

@@ -80,9 +80,12 @@ def mixed_survival(
 def survival_each(
     codes: Ints, parameters: Floats, weights: Floats, floor: float, reach: Floats, x: Floats
 ) -> Floats:
-    result = np.empty(len(x))
-    for draw in range(len(x)):
-        result[draw] = mixed_survival(codes, parameters[draw], weights[draw], floor, reach[draw], x[draw])
+    """`x` has one row for all draws, or one for each."""
+    result = np.empty((len(weights), x.shape[1]))
+    for draw in range(len(weights)):
+        amounts, own = x[draw % len(x)], (parameters[draw], weights[draw], floor, reach[draw])
+        for j in range(len(amounts)):
+            result[draw, j] = mixed_survival(codes, *own, amounts[j])
     return result
 
 
@@ -98,12 +101,12 @@ def log_reach(codes: Ints, parameters: Floats, floor: float) -> Floats:
 
 @kernel
 def layer_each(
-    codes: Ints, parameters: Floats, weights: Floats, floor: float, reach: Floats, low: Floats, high: float
+    codes: Ints, parameters: Floats, weights: Floats, floor: float, reach: Floats, low: Floats, ends: Floats
 ) -> Floats:
-    """Sum of weight * (the integral of S from `low` to `high`) over the components."""
+    """Sum of weight * (the integral of S from `low` to `ends`) over the components."""
     result = np.empty(len(low))
     for draw in range(len(low)):
-        total = 0.0
+        total, high = 0.0, ends[draw]
         for k in range(len(codes)):
             code, own, own_reach = codes[k], parameters[draw, k], reach[draw, k]
             cost = above = _stop_loss(code, own, floor, own_reach, low[draw])

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from lossmodel.arrays import Floats, Ints
 from lossmodel.compiler import kernel, part
 from lossmodel.severity.kernels.components import log_density, log_survival
-from lossmodel.severity.kernels.vectorised import exp_of_negative
+from lossmodel.severity.kernels.vectorised import exp_of_negative, log_of_positive
 
 # Conditioning subtracts log S(floor). Below this, rounding in that difference could pass for likelihood.
 LEAST_LOG_REACH = -1e5
@@ -98,7 +98,7 @@ def mixture_terms(
         for j in range(len(mixed)):
             total[j] += shares[k, j]
     for j in range(len(mixed)):
-        mixed[j] = top[j] + math.log(total[j])
+        mixed[j] = top[j] + log_of_positive(total[j])
 
 
 @kernel

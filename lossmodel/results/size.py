@@ -1,0 +1,7 @@
+"""Claim size by year and by risk."""
+
+from pydantic import BaseModel
+
+
+class SizeResult(BaseModel, frozen=True):
+    pass
