@@ -171,22 +171,28 @@ OBSERVABLES: dict[str, Domain] = {
     "share_above": "share",
     "limited_mean": "positive",
     "frequency": "positive",
+    "frequency_trend": "real",
 }
 
 
 class Opinion(View):
     """A view of the claims themselves. It constrains every mixture as a whole."""
 
-    quantity: Literal["var", "share_above", "limited_mean", "frequency"] = Field(
+    quantity: Literal["var", "share_above", "limited_mean", "frequency", "frequency_trend"] = Field(
         description="A quantile of claim size, the share of claims above an amount, a limited mean, "
-        "or claims a year."
+        "claims a year, or their growth a year for each unit of exposure."
     )
     at: Number | None = Field(None, description="The quantile's level, the amount, or the limit.")
 
     @model_validator(mode="after")
     def _can_be_judged(self) -> Self:
-        if (self.at is None) != (self.quantity == "frequency"):
-            raise ValueError("frequency takes no at" if self.at is not None else f"{self.quantity} needs at")
+        if (self.at is None) != self.quantity.startswith("frequency"):
+            raise ValueError(f"{self.quantity} {'needs' if self.at is None else 'takes no'} at")
+        for growth in self._values() if self.quantity == "frequency_trend" else []:
+            if not -0.5 < growth < 1:
+                raise ValueError(
+                    f"a trend lies between -50% and 100%, found {growth:g}. Did you mean {growth:g}%?"
+                )
         if self.quantity == "var" and not 0 < (self.at or 0) < 1:
             raise ValueError(f"the level of var lies between 0 and 1, such as 0.99 or 99%; found {self.at:g}")
         if self.improper:
