@@ -223,6 +223,10 @@ class Simulation(Section):
         "net, is this share of it, or to about a million years.",
     )
     years: int | None = Field(
-        None, ge=1000, le=20_000_000, description="Simulate exactly this many years, whatever the error."
+        None,
+        ge=1000,
+        le=20_000_000,
+        multiple_of=1000,
+        description="Simulate exactly this many years, whatever the error.",
     )
     large_claims: bool = Field(False, description="True to write each year's large claims too.")

@@ -1,11 +1,12 @@
 """The book's year on the insured basis: gross, net of its programme, and shared among its segments."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, PrivateAttr
 
 from lossmodel.results.charts import Curve
 from lossmodel.results.fits import Estimate, Figure
+from lossmodel.results.year_losses import YearLosses
 
 type View = Literal["gross", "net"]
 
@@ -99,6 +100,18 @@ class Capital(BaseModel, frozen=True):
     simulation_error: Figure = Field(
         None, description="The standard error that more years would remove, as a share of the 1-in-200 year."
     )
+
+    _year_losses: YearLosses | None = PrivateAttr(None)
+
+    @property
+    def year_losses(self) -> YearLosses | None:
+        """The simulated years. results.json does not hold them."""
+        return self._year_losses
+
+    def with_years(self, years: YearLosses) -> Self:
+        found = self.model_copy()
+        found._year_losses = years
+        return found
 
     def figure(self, view: View, quantity: str, at: float | None = None) -> BookFigure:
         for found in getattr(self, view):
