@@ -28,6 +28,13 @@ def _conflicts(config: Config) -> Iterator[Problem]:
         yield Problem(("experience",), "needs claims.date, the column of loss dates or years")
     for key, message in [*_terms(config.claims), *_amounts(config.claims), *_rows(config.claims)]:
         yield Problem(("claims", key), message)
+    for place, opinion in enumerate(config.opinions):
+        if opinion.quantity == "frequency_trend" and not config.claims.date:
+            yield Problem(("opinions", place), "needs claims.date, the column of loss dates or years")
+        elif opinion.quantity == "frequency_trend" and config.forecast.frequency == "constant":
+            yield Problem(("opinions", place), "has no use with `forecast.frequency: constant`. Remove one")
+    if config.forecast.year and not config.claims.date:
+        yield Problem(("forecast", "year"), "needs claims.date, the column of loss dates or years")
     yield from _models(config)
 
 
