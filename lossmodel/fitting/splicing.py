@@ -1,0 +1,93 @@
+"""A spliced model: a fitted body, and a generalised Pareto tail at each of several thresholds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from lossmodel.arrays import Floats
+from lossmodel.fitting.pareto_tail import Exceedances, TailGrid, natural
+from lossmodel.posterior import Posterior
+from lossmodel.priors.observables import Observable
+from lossmodel.severity.base import Severity
+from lossmodel.severity.splice import Splice
+
+SWEEPS = 40
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """The spliced model at one threshold.
+
+    Its coordinates are the two of the tail's grid, and the log odds that a claim passes the threshold.
+    """
+
+    grid: TailGrid
+    opinions: Sequence[Observable] = ()
+
+    @property
+    def claims(self) -> Exceedances:
+        return self.grid.claims
+
+    @property
+    def _beta(self) -> Floats:
+        return np.add(self.claims.share, 0.5)  # under Jeffreys' prior
+
+    def _splice(self, body: Severity, points: Floats) -> Splice:
+        """The tail's odds are the body's own, times the actual over the expected odds of passing.
+
+        That ratio holds whatever a claim's deductible, so it needs no claim to have entered at the floor.
+        """
+        threshold, entries = self.claims.threshold, self.claims.entries
+        smooth = body.smooth_survival(np.append(entries.values, threshold))
+        seen = entries.counts / body.reaching(entries.values)
+        staying = ((smooth[:, :-1] - smooth[:, -1:]) * seen).sum(axis=1)
+        # The body's odds of the tail, over its expected odds of passing: its tail probability cancels.
+        ratio = staying / np.maximum(seen.sum(axis=1) * (smooth[:, 0] - smooth[:, -1]), 1e-300)
+        share = smooth[:, 0] * special.expit(points[:, 2] + np.log(ratio))
+        return Splice(body, np.full(len(points), threshold), share, *natural(points))
+
+    def posterior(self, body: Posterior[Severity], rng: np.random.Generator) -> Posterior[Splice]:
+        count, (passed, stayed) = len(body), self._beta
+        odds = np.log(rng.gamma(passed, size=count) / rng.gamma(stayed, size=count))
+        points = np.column_stack([self.grid.draw(count, rng), odds])
+        best = np.append(self.grid.mode, np.log(passed / stayed))[None]
+        if opinions := [one for one in self.opinions if self._bears_on_tail(one)]:
+            points = self._moved(body.draws, points, opinions, rng)
+            best = np.median(points, axis=0, keepdims=True)
+        return replace(body, draws=self._splice(body.draws, points), point=self._splice(body.point, best))  # type: ignore[return-value]
+
+    def _bears_on_tail(self, opinion: Observable) -> bool:
+        """The body was fitted under the others."""
+        at = opinion.at or 0.0
+        return at > self._beta[1] / self._beta.sum() if opinion.quantity == "var" else at > self.claims.threshold
+
+    def _moved(
+        self, body: Severity, points: Floats, opinions: Sequence[Observable], rng: np.random.Generator
+    ) -> Floats:
+        """Towards the posterior under these opinions: resampled, then by differential-evolution Metropolis.
+
+        The tail's own prior is so wide that each opinion's density is, near enough, its figure's prior.
+        """
+        passed, stayed = self._beta
+
+        def stated(trial: Floats) -> Floats:
+            severity = self._splice(body, trial)
+            return np.sum([one.terms(one.of(severity))[0] for one in opinions], axis=0)
+
+        def target(trial: Floats) -> Floats:
+            share = passed * special.log_expit(trial[:, 2]) + stayed * special.log_expit(-trial[:, 2])
+            own = self.grid.log_posterior(trial) + share
+            return own + stated(np.where(np.isfinite(own)[:, None], trial, start))
+
+        start, spread, count = points, points - points.mean(axis=0), len(points)
+        if np.isfinite((logs := stated(points)).max()):
+            points = points[rng.choice(count, count, p=special.softmax(logs))]
+        current = target(points)
+        for _ in range(SWEEPS):
+            first, second, third = rng.integers(count, size=(3, count))
+            trial = points + 0.8 * (points[first] - points[second]) + 0.1 * spread[third] * rng.choice([-1, 1], (count, 1))
+            accept = (proposed := target(trial)) - current > -rng.standard_exponential(count)
+            points, current = np.where(accept[:, None], trial, points), np.where(accept, proposed, current)
+        return points
