@@ -31,7 +31,7 @@ class CheckedCache(FunctionCache):
         self.folder = Path(self.cache_path)
         if not self.folder.is_relative_to(folder):  # numba chose another, which could go stale
             raise PermissionError(folder)
-        self.lock, self.seal = FileLock(self.folder / "lock"), self.folder / "checksum"
+        self.lock, self.seal = self.folder / "lock", self.folder / "checksum"
 
     def files(self) -> list[Path]:
         return sorted(self.folder.glob("*.nb[ic]"))
@@ -45,12 +45,12 @@ class CheckedCache(FunctionCache):
                 path.unlink()
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        with suppress(OSError), self.lock:
+        with suppress(OSError), FileLock(self.lock):
             self.discard_if_damaged()
             return super().load_overload(sig, target_context)
 
     def save_overload(self, sig: Any, data: Any) -> None:
-        with suppress(OSError), self.lock:  # a full disk costs only the next compilation
+        with suppress(OSError), FileLock(self.lock):  # a full disk costs only the next compilation
             self.discard_if_damaged()
             super().save_overload(sig, data)
             self.seal.write_bytes(self.checksum())
