@@ -1,28 +1,28 @@
-"""The whole `lossmodel run` command, report included, with nothing fitted before.
+"""The whole `lossmodel run` command, side by side with an earlier release in an environment of its own.
 
-Usage: python -m benchmarks.command [FOLDER OF PUBLIC CLAIM FILES]
+Usage: python -m benchmarks.command --released ITS/bin/lossmodel [--repeats 3] [ROW ...]
+Both have default settings, compiled kernels, a Prefect database in place and, but for the rerun, no fits.
 """
 
+import argparse
 import json
 import os
-import subprocess
+import shutil
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import psutil
+from platformdirs import user_cache_path
 
-from benchmarks.public_books import BOOKS
-from benchmarks.sampling import MODEL, sample
-
-REPEATS = 5
-RUN = [Path(sys.executable).with_name("lossmodel"), "run", "run.yaml"]
-CLAIMS = {"claims": {"file": "claims.csv", "amount": "loss"}}
-ONE_MODEL = CLAIMS | {"models": {"two": MODEL.model_dump(mode="json", exclude_unset=True)}}
+ONE_MODEL = {"models": {"gamma_t": {"components": [{"family": "gamma"}, {"family": "student_t"}]}}}
+DATED = {"date": "year", "segment": "line"}
 
 
 def motor(size: int) -> np.ndarray:
@@ -32,71 +32,115 @@ def motor(size: int) -> np.ndarray:
     ).round(2)
 
 
-def prepare(settings: dict, losses: np.ndarray | None = None) -> None:
-    if losses is not None:
-        pl.DataFrame({"loss": losses.round(6)}).write_csv("claims.csv")
-    # A seed never used before keeps every fit out of the cache.
-    Path("run.yaml").write_text(json.dumps(settings | {"seed": time.time_ns()}))
+def dated(segments: int, each: int) -> pl.DataFrame:
+    size = segments * each
+    years = np.random.default_rng(0).integers(2017, 2027, size)
+    return pl.DataFrame({"loss": motor(size), "line": np.arange(size) % segments, "year": years})
 
 
-def seconds(command: list, **environment: str) -> float:
-    started = time.perf_counter()
-    subprocess.run(command, check=True, capture_output=True, env=os.environ | environment)
-    return time.perf_counter() - started
+def with_deductibles(size: int) -> pl.DataFrame:
+    loss, deductible = motor(2 * size), np.random.default_rng(0).uniform(0, 3000, 2 * size).round(2)
+    return pl.DataFrame({"loss": loss, "d": deductible}).filter(loss > deductible).head(size)
 
 
-def typical(settings: dict, losses: np.ndarray | None = None, repeats: int = REPEATS) -> float:
-    times = []
-    for _ in range(repeats):
-        prepare(settings, losses)
-        times.append(seconds(RUN))
-    return float(np.median(times))
+@dataclass(frozen=True)
+class Row:
+    title: str
+    frame: Callable[[], pl.DataFrame]
+    claims: dict
+    settings: dict | None = None
 
 
-def peak_gigabytes() -> float:
-    """Of the command, its workers and its server together, with shared pages counted once."""
-    peak, run = 0, psutil.Popen(RUN, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    while run.poll() is None:
-        with suppress(psutil.Error):
-            peak = max(peak, sum(one.memory_full_info().pss for one in (run, *run.children(recursive=True))))
-        time.sleep(0.05)
-    assert run.returncode == 0
-    return peak / 1e9
+ROWS = {
+    "segment": Row("One dated segment of 5,000 claims, s", lambda: dated(1, 5000), {"date": "year"}),
+    "deductibles": Row(
+        "100,000 claims with a deductible each, s",
+        lambda: with_deductibles(100_000),
+        {"deductible": "d", "basis": "ground_up"},
+    ),
+    "segments": Row("40 dated segments of 100 claims, s", lambda: dated(40, 100), DATED),
+    # One model, so that filling the two caches takes minutes and not a quarter of an hour.
+    "rerun": Row("A rerun of 200 segments of one model, s", lambda: dated(200, 100), DATED, ONE_MODEL),
+    "memory": Row("Peak memory on 10,000,000 claims, GB", lambda: pl.DataFrame({"loss": motor(10**7)}), {}),
+}
 
 
-def main(public: Path | None) -> None:
-    typical(ONE_MODEL, sample(2000), 1)  # compiles whatever is not yet compiled
-    print("| Models | 2,000 claims, s | 1,000,000 claims, s | Ratio |\n|---|---|---|---|")
-    for name, settings, losses in (
-        ("Two Student-t", ONE_MODEL, sample),
-        ("Default candidates", CLAIMS, motor),
-    ):
+@dataclass(frozen=True)
+class Install:
+    program: Path
+    home: Path
+
+    def start(self, config: Path) -> psutil.Popen:
+        # Without PYTHONPATH, each runs its own code.
+        environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"} | {
+            "PREFECT_HOME": str(self.home / "prefect"),
+            "LOSSMODEL_CACHE": str(self.home / "cache"),
+            "NUMBA_CACHE_DIR": os.environ.get("NUMBA_CACHE_DIR") or str(user_cache_path("lossmodel")),
+        }
+        with (self.home / "log").open("w") as log:
+            command = [self.program, "run", config]
+            return psutil.Popen(command, cwd=self.home, env=environment, stdout=log, stderr=log)
+
+    def finish(self, run: psutil.Popen) -> None:
+        assert run.wait() == 0, (self.home / "log").read_text()
+
+    def forget(self) -> None:
+        for folder in ("cache", "reports"):
+            shutil.rmtree(self.home / folder, ignore_errors=True)
+
+    def seconds(self, config: Path) -> float:
+        started = time.perf_counter()
+        self.finish(self.start(config))
+        return time.perf_counter() - started
+
+    def gigabytes(self, config: Path) -> float:
+        """Of the command, its workers and its server together, with shared pages counted once."""
+        peak, run = 0, self.start(config)
+        while run.poll() is None:
+            with suppress(psutil.Error):
+                family = (run, *run.children(recursive=True))
+                peak = max(peak, sum(one.memory_full_info().pss for one in family))
+            time.sleep(0.05)
+        self.finish(run)
+        return peak / 1e9
+
+
+def written(row: Row, folder: Path) -> Path:
+    row.frame().write_csv(folder / "claims.csv")
+    settings = {"claims": {"file": "claims.csv", "amount": "loss", **row.claims}, **(row.settings or {})}
+    (config := folder / "run.yaml").write_text(json.dumps(settings))
+    return config
+
+
+def measured(name: str, install: Install, config: Path) -> float:
+    if name != "rerun":
+        install.forget()
+    return install.gigabytes(config) if name == "memory" else install.seconds(config)
+
+
+def main(names: list[str], programs: list[Path], repeats: int, folder: Path) -> None:
+    installs = [Install(program, Path(tempfile.mkdtemp(dir=folder))) for program in programs]
+    for install in installs:
+        install.seconds(written(Row("", lambda: dated(2, 400), DATED), folder))
+    print("| Work | This version | Released | Ratio |\n|---|---|---|---|")
+    for name in names:
+        config = written(ROWS[name], folder)
+        if name == "rerun":
+            for install in installs:
+                install.seconds(config)
         # In turns, so that a slow minute of the machine weighs on both.
-        turns = [[typical(settings, losses(size), 1) for size in (2000, 1_000_000)] for _ in range(REPEATS)]
-        small, large = np.median(turns, axis=0)
-        print(f"| {name} | {small:.1f} | {large:.1f} | {large / small:.2f} |", flush=True)
-
-    warm = typical(ONE_MODEL, sample(20_000))
-    script = min(
-        seconds([sys.executable, Path(__file__).with_name("plain.py"), "claims.csv"]) for _ in range(2)
-    )
-    prepare(ONE_MODEL)
-    new = str(Path("new").absolute())
-    cold = seconds(RUN, HOME=new, XDG_CACHE_HOME=new, PYTHONPYCACHEPREFIX=new, PYTHONDONTWRITEBYTECODE="")
-    print(f"\nTwo Student-t, 20,000 claims: {warm:.1f} s warm, {cold:.1f} s with nothing compiled.")
-    print(f"A plain PyMC script that only fits: {script:.1f} s warm, {script / warm:.1f} times as long.")
-    prepare(ONE_MODEL, sample(10_000_000))
-    print(f"Mode memory on 10,000,000 claims: {peak_gigabytes():.1f} GB.", flush=True)
-
-    if public:
-        print("\n| File | Default candidates, s |\n|---|---|")
-        for book, claims in BOOKS.items():
-            took = typical({"claims": {"file": str(public / f"{book}.csv"), **claims}}, repeats=1)
-            print(f"| `{book}` | {took:.1f} |", flush=True)
+        turns = [[measured(name, install, config) for install in installs] for _ in range(repeats)]
+        ours, *released = np.median(turns, axis=0)
+        against = f"{released[0]:.1f} | {released[0] / ours:.1f}" if released else "|"
+        print(f"| {ROWS[name].title} | {ours:.1f} | {against} |", flush=True)
 
 
 if __name__ == "__main__":
-    folder = Path(sys.argv[1]).resolve() if len(sys.argv) > 1 else None
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", choices=list(ROWS))
+    parser.add_argument("--released", type=Path, help="the earlier release's `lossmodel` program")
+    parser.add_argument("--repeats", type=int, default=1)
+    given = parser.parse_args()
+    programs = [Path(sys.executable).with_name("lossmodel"), *filter(None, [given.released])]
     with tempfile.TemporaryDirectory() as scratch:
-        os.chdir(scratch)
-        main(folder)
+        main(given.rows or list(ROWS), [one.absolute() for one in programs], given.repeats, Path(scratch))

@@ -12,9 +12,11 @@ deployments:
     schedules:
       - {cron: "0 6 1 * *", timezone: UTC}
     concurrency_limit: 1 # a run takes every core
-    work_pool: {name: lossmodel}
+    work_pool: &pool
+      name: lossmodel
+      job_variables: {env: {DO_NOT_TRACK: "1"}} # turns Prefect's analytics off
 
   - name: on-demand
     entrypoint: flows/study.py:study_config
     parameters: {config: configs/motor.yaml, out: reports}
-    work_pool: {name: lossmodel}
+    work_pool: *pool

@@ -1,12 +1,13 @@
 """The `lossmodel` command. Each subcommand is imported only when it runs, so light ones answer quickly."""
 
+import os
 import sys
 from io import TextIOWrapper
 
 from cyclopts import App, CycloptsError
 
 from lossmodel.findings import InputError
-from lossmodel.pipeline.errors import RunFailed
+from lossmodel.pipeline.errors import Refused, RunFailed
 
 COMMANDS = {
     "run": "Fit the claims and publish a report.",
@@ -23,12 +24,13 @@ for name, purpose in COMMANDS.items():
 
 
 def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or its threads spin as it loads, and are never used
     if isinstance(sys.stdout, TextIOWrapper):  # a segment's name may not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         code = app(exit_on_error=False)  # it exits with 130 on Ctrl-C
-    except CycloptsError:
-        code = 2  # cyclopts has printed what was wrong
+    except (CycloptsError, Refused):
+        code = 2  # what was wrong has been printed
     except InputError as refusal:
         print(refusal, file=sys.stderr)
         code = 2

@@ -7,9 +7,11 @@ from cyclopts import Parameter, validators
 
 from lossmodel.config import Config, load_config
 from lossmodel.findings import InputError
+from lossmodel.pipeline.children import stop_within
 from lossmodel.pipeline.machine import this_machine
 from lossmodel.pipeline.session import explained
 
+GRACE = 20  # seconds in which to end a run and pause the schedules
 Port = Annotated[int, Parameter(validator=validators.Number(gte=0, lte=65535), show_default=False)]
 
 
@@ -39,6 +41,7 @@ def serve(*configs: Path, out: Path = Path("reports"), port: Port = 0) -> None:
                     f"{path}: is named {config.name!r}, as {other} is. Give each its own `name`."
                 )
         served[path.absolute()] = config
+    stop_within(GRACE)
     with explained():
         from lossmodel.pipeline.serving import serve_configs
 

@@ -6,13 +6,15 @@ from pathlib import Path
 from traceback import format_exc
 
 from lossmodel.config import Config
+from lossmodel.executor import Held, StepFailed
 from lossmodel.findings import InputError
+from lossmodel.formatting import counted
 from lossmodel.ingest import Book, read_book
 from lossmodel.pipeline.errors import GateFailed, RunFailed
 from lossmodel.pipeline.folders import Draft, new_draft
 from lossmodel.pipeline.history import ERROR
 from lossmodel.pipeline.progress import say
-from lossmodel.pipeline.tasks import Opaque, stage
+from lossmodel.pipeline.tasks import as_task
 
 CONFIG = "config.yaml"
 
@@ -30,7 +32,8 @@ def attempt(config: Config, out: Path) -> Iterator[Draft]:
     except Exception as error:
         message = _explained(error, home)
         with suppress(OSError), new_draft(home) as draft:  # the disk may be what failed
-            (draft.path / ERROR).write_text(format_exc(), encoding="utf-8", errors="backslashreplace")
+            text = error.traceback if isinstance(error, StepFailed) else format_exc()
+            (draft.path / ERROR).write_text(text, encoding="utf-8", errors="backslashreplace")
             (draft.path / CONFIG).write_text(config.as_yaml(), encoding="utf-8")
             message += f"\nDetails: {draft.publish('failed', message) / ERROR}"
         raise RunFailed(message) from error
@@ -44,12 +47,14 @@ def _explained(error: Exception, home: Path) -> str:
             f"{error.filename or home}: {error.strerror}. Check the folder's free space and permissions, "
             "or name another with --out. Earlier reports are untouched."
         )
-    return f"The run failed: {type(error).__name__}: {error}"
+    kind = error.kind if isinstance(error, StepFailed) else type(error).__name__
+    return f"The run failed through a fault in lossmodel or a library ({kind})."
 
 
-@stage("read claims")
-def read_claims(config: Opaque[Config]) -> Opaque[Book]:
-    book = read_book(config.value)
-    count = len(book.segments)
-    say(f"{config.value.name}: {book.reconciliation.used:,} claims in {count:,} segment{'s' * (count != 1)}")
-    return Opaque(book)
+def read_claims(config: Config) -> Held[Book]:
+    def read() -> Held[Book]:
+        book = read_book(config)
+        say(f"{config.name}: {book.reconciliation.used:,} claims in {counted(len(book.segments), 'segment')}")
+        return Held.of(book)
+
+    return as_task("read claims", read)

@@ -11,12 +11,12 @@ CHECKSUM = hashlib.sha256().digest_size
 TRIMS = 10  # times that the folder is trimmed while one cacheful is written
 
 
-class Cache:
+class CacheFolder:
     """A damaged entry is a missing one, and so is one that could not be written."""
 
     def __init__(self, folder: Path, size: int) -> None:
         self.folder, self.size = folder, size
-        self.fault: OSError | None = None  # the last that kept an entry out
+        self.fault: str | None = None  # why an entry was last kept out
         self._written, self._counting = 0, Lock()
 
     def get(self, key: str) -> bytes | None:
@@ -36,10 +36,11 @@ class Cache:
         draft = self.folder / f"{key}.{secrets.token_hex(4)}"
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            draft.write_bytes(_checksum(key, content) + content)
+            with draft.open("wb") as file:
+                file.writelines([_checksum(key, content), content])
             draft.replace(self.folder / key)
         except OSError as fault:
-            self.fault = fault
+            self.fault = fault.strerror
             with suppress(OSError):
                 draft.unlink()
         with self._counting:
@@ -63,4 +64,6 @@ class Cache:
 
 
 def _checksum(key: str, content: bytes) -> bytes:
-    return hashlib.sha256(key.encode() + content).digest()
+    total = hashlib.sha256(key.encode())
+    total.update(content)
+    return total.digest()

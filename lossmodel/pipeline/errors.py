@@ -1,21 +1,15 @@
-"""The ways in which a run fails, other than bad input."""
+"""The ways in which a run fails, and how much of each may reach Prefect."""
 
+import sys
+from copy import copy
 from pathlib import Path
+from traceback import format_exception
+
+from lossmodel.findings import InputError
 
 
 class RunFailed(Exception):
-    """A failure whose message says all that the user needs. The command exits with 1."""
-
-
-class StepFailed(Exception):
-    """The statistics of one fit or one segment raised. The rest of the run goes on."""
-
-    def __init__(self, reason: str, traceback: str) -> None:
-        super().__init__(reason, traceback)
-        self.reason, self.traceback = reason, traceback
-
-    def __str__(self) -> str:
-        return self.traceback
+    """A failure in our own words, which quote no claim. The command exits with 1."""
 
 
 class GateFailed(RunFailed):
@@ -27,3 +21,20 @@ class GateFailed(RunFailed):
 
     def __str__(self) -> str:
         return self.message
+
+
+class Refused(InputError):
+    """Stands for an `InputError` whose message is on standard error already."""
+
+
+def withheld(error: Exception) -> Exception:
+    """What Prefect may see in place of an error. Text that could quote a cell goes to the terminal."""
+    if isinstance(error, RunFailed | Refused):
+        return copy(error)  # without its cause
+    if isinstance(error, InputError):
+        print(error, file=sys.stderr, flush=True)
+        return Refused(
+            "Bad config or data. The reason is on the run's standard error; or use `lossmodel check`."
+        )
+    print(*format_exception(error), sep="", file=sys.stderr, flush=True)
+    return RunFailed(f"The run failed with a {type(error).__name__}, which is on its standard error.")

@@ -1,12 +1,9 @@
 """Run folders. Each is filled under a hidden name and then renamed, so it is complete or absent."""
 
-import hashlib
 import itertools
 import os
-import re
 import secrets
 import shutil
-import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -18,6 +15,7 @@ from lossmodel.pipeline.history import RECORD, Record, Status, index_page
 
 UNFINISHED = ".unfinished-"
 HELD = ".held"  # a lock in an unfinished folder, which the system releases when its run dies
+SHARED = 0o666  # taking a lock needs leave to write it; the folder's own mode says who may publish
 
 
 class Draft:
@@ -25,8 +23,8 @@ class Draft:
 
     def __init__(self, home: Path) -> None:
         self.home, self.path = home, home / f"{UNFINISHED}{secrets.token_hex(8)}"
-        self._held = FileLock(self.path / HELD, thread_local=False)
-        self._turn = FileLock(home / ".lock")  # held to add, rename or remove a folder
+        self._held = FileLock(self.path / HELD, mode=SHARED, thread_local=False)
+        self._turn = FileLock(home / ".lock", mode=SHARED)  # held to add, rename or remove a folder
 
     def open(self) -> None:
         self.home.mkdir(parents=True, exist_ok=True)
@@ -44,7 +42,7 @@ class Draft:
         shutil.rmtree(self.path, ignore_errors=True)
 
     def publish(self, status: Status, note: str) -> Path:
-        for path in self.path.iterdir():
+        for path in self.path.rglob("*"):
             if path.name != HELD:
                 _sync(path)
         with self._turn:
@@ -53,13 +51,13 @@ class Draft:
             _sync(self.path / RECORD)
             folder = self._free_name(record)
             # Written before the rename, so that a full disk cannot leave a run that the index lacks.
-            index = self.home / ".index"
+            index = self.path / ".index"
             index.write_text(index_page(self.home, {folder.name: self.path}), encoding="utf-8")
             _sync(index)
             self._held.release()
             (self.path / HELD).unlink(missing_ok=True)
             self.path.rename(folder)
-            index.replace(self.home / "index.html")
+            (folder / index.name).replace(self.home / "index.html")
         return folder
 
     def _free_name(self, record: Record) -> Path:
@@ -85,13 +83,3 @@ def _sync(path: Path) -> None:
     if path.is_file():
         with path.open("rb+") as file:
             os.fsync(file.fileno())
-
-
-def posterior_name(segment: str, model: str) -> str:
-    """Safe on every file system. The digest tells apart names that differ in case or in what is dropped."""
-    plain = (
-        unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode() for name in (segment, model)
-    )
-    words = [re.sub(r"\W+", "_", name).strip("_")[:30] for name in plain]
-    mark = hashlib.sha256(ascii((segment, model)).encode()).hexdigest()[:12]
-    return "-".join(["posterior", *filter(None, words), mark]) + ".nc"

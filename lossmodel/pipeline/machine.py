@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from platformdirs import user_cache_path
-from pydantic import ByteSize, Field, PositiveInt, ValidationError, field_validator
+from pydantic import ByteSize, Field, PositiveFloat, PositiveInt, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from lossmodel.findings import InputError
@@ -15,6 +15,7 @@ class Machine(BaseSettings):
 
     workers: PositiveInt | None = None  # local processes; without it, one for each core
     dask: str | None = None  # a scheduler's address
+    dask_wait: PositiveFloat = 60  # seconds for which a cluster may have no workers
     cache: Path = Field(default_factory=lambda: user_cache_path("lossmodel"))
     cache_size: ByteSize = ByteSize(5 * 10**9)
 

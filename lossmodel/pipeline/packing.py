@@ -1,53 +1,207 @@
-"""Fits and segments as JSON and plain arrays in one file, which runs no code when it is read."""
+"""Values as JSON and plain arrays: for the cache, and for the digests that name its entries.
 
+A value is made of numbers, text, dates, arrays, containers and instances of this package's classes. An
+instance is restored field by field, so reading calls no constructor, nor any function that the file names.
+"""
+
+import hashlib
 import io
-from collections import defaultdict
+import json
+from collections.abc import Callable
+from dataclasses import fields, is_dataclass, replace
+from datetime import date, datetime
+from enum import Enum
+from functools import cache, cached_property
+from importlib import import_module
+from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 from pydantic import BaseModel
+from pydantic_core import to_json
 
-from lossmodel.fitting.fit import Fit
-from lossmodel.posterior import Chains, Posterior
-from lossmodel.results import FitResult
+from lossmodel.claims import Claims
 from lossmodel.severity.families import FAMILIES
-from lossmodel.severity.mixture import Mixture
+from lossmodel.severity.families.family import Family
+from lossmodel.source import source_digest
 
-type Group = dict[str, Any]  # arrays and numbers by name
-
-
-def packed_fit(fit: Fit) -> bytes:
-    groups = {}
-    if posterior := fit.posterior:
-        chains = vars(posterior.chains) if posterior.chains else {}
-        groups = {"draws": _parts(posterior.draws), "point": _parts(posterior.point), "chains": chains}
-    return _packed(fit.facts, arrays=fit.arrays, **groups)
-
-
-def unpacked_fit(content: bytes) -> Fit:
-    facts, groups = _unpacked(content, FitResult)
-    if not groups["draws"]:
-        return Fit(facts)
-    families = tuple(FAMILIES[family] for family in facts.families)
-    draws, point = (Mixture(families, **groups[name]) for name in ("draws", "point"))
-    chains = Chains(**groups["chains"]) if groups["chains"] else None
-    return Fit(facts, Posterior(draws, point, None, chains), groups["arrays"])
+LIBRARIES = ("arviz-stats", "numba", "numpy", "pymc", "pytensor", "scipy")
+PLAIN = {type(None), bool, int, float, str}
+FROM_TEXT: dict[str, Callable[[Any], object]] = {
+    "date": date.fromisoformat,
+    "datetime": datetime.fromisoformat,
+    "path": Path,
+    "family": FAMILIES.__getitem__,
+}
+CONTAINERS: dict[str, Callable[[Any], object]] = {
+    kind.__name__: kind for kind in (tuple, set, frozenset, dict)
+} | {"range": lambda ends: range(*ends)}
 
 
-def _parts(severity: Mixture) -> Group:
-    return {name: getattr(severity, name) for name in ("parameters", "weights", "floor", "masses")}
+class Unpackable(TypeError):
+    pass
 
 
-def _packed(facts: BaseModel, **groups: Group) -> bytes:
-    arrays = {f"{group}/{name}": part for group, parts in groups.items() for name, part in parts.items()}
-    text = np.frombuffer(facts.model_dump_json().encode(), dtype=np.uint8)
-    np.savez(file := io.BytesIO(), allow_pickle=False, facts=text, **arrays)
-    return file.getvalue()
+class _Writer:
+    """Turns a value into a tree for JSON, in which `{kind: content}` stands for what JSON lacks."""
+
+    def __init__(self, *, whole: bool) -> None:
+        self.whole = whole  # otherwise without claims' places in their file, which move with other segments
+        self.buffers: list[Any] = []
+        self.size = 0
+        self.modules: set[str] = set()
+
+    def each(self, values: Any) -> list[Any]:
+        return [value if type(value) in PLAIN else self.tree(value) for value in values]
+
+    def tree(self, value: Any) -> Any:
+        kind = type(value)
+        if kind in PLAIN:
+            return value
+        if kind is list:
+            return self.each(value)
+        if kind is Family:
+            return {"family": value.name}
+        if kind.__module__.startswith("lossmodel."):
+            self.modules.add(kind.__module__)
+            return {f"{kind.__module__}:{kind.__qualname__}": self.state(value)}
+        if kind is tuple:
+            return {"tuple": self.each(value)}
+        if isinstance(value, dict):
+            return {"dict": [self.each(pair) for pair in value.items()]}
+        if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
+            return {"scalar" if isinstance(value, np.generic) else "array": self.array(np.asarray(value))}
+        if kind in (set, frozenset):
+            return {kind.__name__: self.each(sorted(value, key=repr))}
+        if kind is range:
+            return {"range": [value.start, value.stop, value.step]}
+        if kind is bytes:
+            return {"bytes": self.array(np.frombuffer(value, np.uint8))}
+        if kind is pl.DataFrame:
+            content = value.rechunk().write_ipc(None, compat_level=pl.CompatLevel.oldest()).getbuffer()
+            return {"frame": self.array(np.frombuffer(content, np.uint8))}
+        if kind in (date, datetime):
+            return {kind.__name__: value.isoformat()}
+        if isinstance(value, Path):
+            return {"path": str(value)}
+        raise Unpackable(f"a {kind.__name__} cannot be cached")
+
+    def array(self, array: np.ndarray) -> list[Any]:
+        # Along an axis that is broadcast, as for a term that all claims share, one entry is enough.
+        kept = array[(*(slice(None if step or array.size < 2 else 1) for step in array.strides), ...)]
+        start, self.size = self.size, self.size + kept.nbytes
+        self.buffers.append(np.ascontiguousarray(kept).reshape(-1).view(np.uint8).data)
+        return [array.dtype.str, array.shape, kept.shape, start]
+
+    def state(self, value: Any) -> list[Any]:
+        kind: Any = type(value)
+        if isinstance(value, Enum):
+            return [value.name]
+        if isinstance(value, tuple):
+            return self.each(value)
+        if isinstance(value, Claims) and not self.whole:
+            value = replace(value, row=None)
+        names = _fields(kind)
+        if names is None:
+            names = [name for name in vars(value) if not _derived(kind, name)]
+            return [names, *self.each(getattr(value, name) for name in names)]
+        unset = [name for name in names if name not in getattr(value, "model_fields_set", names)]
+        return [unset, *self.each([getattr(value, name) for name in names])]
 
 
-def _unpacked[T: BaseModel](content: bytes, model: type[T]) -> tuple[T, dict[str, Group]]:
-    groups: dict[str, Group] = defaultdict(dict)
-    with np.load(io.BytesIO(content), allow_pickle=False) as stored:
-        for group, _, name in (key.partition("/") for key in stored if key != "facts"):
-            groups[group][name] = stored[f"{group}/{name}"][()]
-        return model.model_validate_json(stored["facts"].tobytes()), groups
+@cache
+def _fields(kind: Any) -> list[str] | None:
+    """None where the class does not declare all its attributes."""
+    if issubclass(kind, BaseModel):
+        return list(kind.model_fields)
+    if is_dataclass(kind):
+        return [field.name for field in fields(kind)]
+    return None
+
+
+def _derived(kind: type, name: str) -> bool:
+    return isinstance(getattr(kind, name, None), cached_property)
+
+
+@cache
+def _class(name: str) -> type:
+    module, _, path = name.partition(":")
+    found: Any = import_module(module) if module.startswith("lossmodel.") else None
+    for step in path.split("."):
+        found = getattr(found, step, None)
+    if not isinstance(found, type) or found.__module__ != module:
+        raise ValueError(f"{name} is not a class of this package")
+    return found
+
+
+def _instance(kind: Any, state: list[Any]) -> object:
+    if issubclass(kind, Enum):
+        return kind[state[0]]
+    if issubclass(kind, tuple):
+        return tuple.__new__(kind, state)
+    listed, *values = state
+    named = dict(zip(_fields(kind) or listed, values, strict=True))
+    instance: Any = object.__new__(kind)
+    if isinstance(instance, BaseModel):
+        private = {
+            name: one.get_default(call_default_factory=True)
+            for name, one in instance.__private_attributes__.items()
+        }
+        given = named.keys() - listed
+        instance.__setstate__(
+            {"__dict__": named, "__pydantic_fields_set__": given, "__pydantic_private__": private or None}
+        )
+    else:
+        for name, value in named.items():
+            object.__setattr__(instance, name, value)
+    return instance
+
+
+def packed(value: object) -> bytes:
+    """One line of JSON, and then the bytes of its arrays."""
+    writer = _Writer(whole=True)
+    return b"".join([to_json(writer.tree(value)), b"\n", *writer.buffers])
+
+
+def unpacked(content: bytes) -> Any:
+    end = content.index(b"\n")
+
+    def restored(node: dict[str, Any]) -> object:
+        ((kind, state),) = node.items()
+        if ":" in kind:
+            return _instance(_class(kind), state)
+        if read := CONTAINERS.get(kind) or FROM_TEXT.get(kind):
+            return read(state)
+        dtype, shape, kept, start = state
+        array = np.frombuffer(content, dtype, int(np.prod(kept)), end + 1 + start).reshape(kept)
+        if kind == "array":
+            return array.copy() if kept == shape else np.broadcast_to(array.copy(), shape)
+        if kind == "frame":
+            return pl.read_ipc(io.BytesIO(array.data))
+        return array.tobytes() if kind == "bytes" else array[()]
+
+    return json.loads(content[:end], object_hook=restored)
+
+
+@cache
+def code_digest(module: str) -> str:
+    """Changes with any line that the module can run, released or not, and with any library that computes."""
+    return hashlib.sha256(repr((source_digest(module), _versions())).encode()).hexdigest()
+
+
+@cache
+def _versions() -> list[str]:
+    return [version(name) for name in LIBRARIES]
+
+
+def digest(step: Callable[..., object], *arguments: object) -> str:
+    """Equal only where the same code would run on equal values."""
+    writer = _Writer(whole=False)
+    total = hashlib.sha256(to_json([step.__module__, step.__qualname__, writer.each(arguments)]))
+    for module in sorted({step.__module__, __name__, *writer.modules}):
+        total.update(code_digest(module).encode())
+    for buffer in writer.buffers:
+        total.update(buffer)
+    return total.hexdigest()

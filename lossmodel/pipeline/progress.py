@@ -28,11 +28,14 @@ def say(text: str, level: int = logging.INFO) -> None:
     if (display := _DISPLAY.get()) is None:
         return
     if display.disable:
-        print(
-            f"{datetime.now().astimezone().isoformat(timespec='seconds')} {text}", file=sys.stderr, flush=True
-        )
+        # In one write, so that the lines of two threads cannot mix.
+        sys.stderr.write(f"{datetime.now().astimezone().isoformat(timespec='seconds')} {text}\n")
     else:
         display.console.print(Text(text), soft_wrap=True)
+
+
+def warn(text: str) -> None:
+    say(text, logging.WARNING)
 
 
 @contextmanager

@@ -1,69 +1,82 @@
 """The main job as a Prefect flow."""
 
-import logging
 import re
+from datetime import UTC, datetime
+from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 
-from prefect import flow, get_run_logger
+from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact, create_table_artifact
 
-from lossmodel.config import load_config
+from lossmodel.config import Config, load_config
+from lossmodel.executor import Held
+from lossmodel.ingest import Book
 from lossmodel.pipeline.attempt import attempt, read_claims
-from lossmodel.pipeline.cache import Cache
 from lossmodel.pipeline.errors import GateFailed
+from lossmodel.pipeline.execution import FlowExecutor, flow_executor
 from lossmodel.pipeline.folders import Draft
 from lossmodel.pipeline.history import ERROR, good_runs
-from lossmodel.pipeline.machine import this_machine
-from lossmodel.pipeline.progress import say
-from lossmodel.pipeline.segments import Fitting
-from lossmodel.pipeline.steps import one_thread
-from lossmodel.pipeline.store import Store
-from lossmodel.pipeline.tasks import Opaque, stage
-from lossmodel.pipeline.workers import open_workers
-from lossmodel.portfolio.study import study_inputs, with_study
+from lossmodel.pipeline.progress import say, warn
+from lossmodel.pipeline.tasks import as_task, discreet_flow
+from lossmodel.portfolio.book import PACKAGES
+from lossmodel.portfolio.guard import cacheable
+from lossmodel.portfolio.study import hardware
 from lossmodel.report import load_results, write_report
 from lossmodel.report.changes import with_changes
 from lossmodel.report.summary import headline_rows, summary_markdown
 from lossmodel.results import Results
+from lossmodel.workflow import Workflow, fits_in_words
 
 
-@flow(name="lossmodel-run", persist_result=False)
+@discreet_flow("lossmodel-run")
 def run_config(config: Path, out: Path = Path("reports")) -> Path:
     """Fit the claims of one config, publish a report under `out`, and return its folder."""
-    settings, machine = load_config(config), this_machine()
-    cache = Cache(machine.cache / "fits", machine.cache_size)
-    one_thread()
-    with attempt(settings, out) as draft, open_workers(machine) as workers:
-        fitting = Fitting(settings, read_claims(Opaque(settings)).value, Store(cache, workers), draft.path)
-        try:
-            fitting.all_segments()
-            results = conclude(fitting, draft.home)
-            if settings.study:
-                results = add_study(fitting, results)
-        finally:
-            cache.trim()
-        if cache.fault:
-            say(f"Fits could not be kept in {cache.folder}: {cache.fault.strerror}.", logging.WARNING)
-        folder = publish(fitting, results, draft)
+    settings = load_config(config)
+    with attempt(settings, out) as draft:
+        with flow_executor(draft.path) as executor:
+            book = read_claims(settings)
+            found = _results(settings, book, executor)
+        published = as_task("publish", lambda: Held.of(_publish(found.load(), book.load(), draft)), found)
+    results, folder = published.load()
     get_run_logger().info("Published %s", folder)
-    _leave_artifacts(results.value)
-    if results.value.status == "failed":
-        raise GateFailed(f"{_note(results.value)} The last good report stays. Details: {folder}", folder)
+    _leave_artifacts(results)
+    if results.status == "failed":
+        raise GateFailed(f"{_note(results)} The last good report stays. Details: {folder}", folder)
     return folder
 
 
-@stage("conclude")
-def conclude(fitting: Fitting, home: Path) -> Opaque[Results]:
-    segments = [fitting.segments[claims.segment] for claims in fitting.book.segments]
-    results = fitting.store.results(fitting.config, fitting.book, segments, whole=not fitting.tracebacks)
-    return Opaque(with_changes(results, _last_good(home)))
+def _results(config: Config, book: Held[Book], executor: FlowExecutor) -> Held[Results]:
+    """Where nothing at all has changed, no segment's steps need even be looked up."""
+    store, versions = executor.store, [version(name) for name in PACKAGES]
+    name = store.name(Workflow.run, config, config.as_yaml(), book.load(), versions, hardware())
+    if (kept := store.get(name)) and executor.restore(kept["attached"]):
+        executor.write(kept["tables"])
+        return as_task("recall results", lambda: Held.of(_recalled(kept["results"])), book)
+    held = Workflow(executor, store).run(config, book)
+    results = held.load()
+    if results.capital and (years := results.capital.year_losses):
+        years.write(executor.folder)
+    findings = chain(results.findings, *(segment.findings for segment in results.segments))
+    if cacheable(findings) and not (executor.folder / ERROR).exists():
+        tables = {path.name: path.read_bytes() for path in executor.folder.glob("*.parquet")}
+        document = results.model_dump_json().encode()
+        store.put(name, {"results": document, "tables": tables, "attached": executor.attached})
+    return held
 
 
-@stage("study")
-def add_study(fitting: Fitting, results: Opaque[Results]) -> Opaque[Results]:
-    """Last of all, when no other work disturbs its timings."""
-    inputs = study_inputs(fitting.config, fitting.book)
-    return Opaque(with_study(results.value, lambda: fitting.store.study(*inputs)))
+def _recalled(document: bytes) -> Results:
+    results = Results.model_validate_json(document)
+    for done, one in enumerate(results.segments, 1):
+        say(f"[{done}/{len(results.segments)}] {one.name}: {fits_in_words(one.selected, one.fits, 0)}")
+    return results.model_copy(update={"run": results.run.model_copy(update={"created": datetime.now(UTC)})})
+
+
+def _publish(results: Results, book: Book, draft: Draft) -> tuple[Results, Path]:
+    results = with_changes(results, _last_good(draft.home))
+    write_report(results, draft.path)
+    book.write_set_aside(draft.path / "set_aside.csv")
+    return results, draft.publish(results.status, _note(results))
 
 
 def _last_good(home: Path) -> Results | None:
@@ -71,19 +84,8 @@ def _last_good(home: Path) -> Results | None:
     try:
         return load_results(folders[0]) if folders else None
     except (OSError, ValueError):
-        say(f"The results in {folders[0]} cannot be read, so no changes are shown.", logging.WARNING)
+        warn(f"The results in {folders[0]} cannot be read, so no changes are shown.")
         return None
-
-
-@stage("publish")
-def publish(fitting: Fitting, concluded: Opaque[Results], draft: Draft) -> Path:
-    results = concluded.value
-    write_report(results, draft.path)
-    fitting.book.write_set_aside(draft.path / "set_aside.csv")
-    if fitting.tracebacks:
-        text = "\n".join(fitting.tracebacks)
-        (draft.path / ERROR).write_text(text, encoding="utf-8", errors="backslashreplace")
-    return draft.publish(results.status, _note(results))
 
 
 def _leave_artifacts(results: Results) -> None:
@@ -94,7 +96,7 @@ def _leave_artifacts(results: Results) -> None:
         create_markdown_artifact(summary_markdown(results), f"{key}-summary")
         create_table_artifact(headline_rows(results), f"{key}-headline")
     except Exception as error:  # the report is out, so the run has not failed
-        say(f"Prefect did not take the run's artifacts: {error}", logging.WARNING)
+        warn(f"Prefect did not take the run's artifacts: {error}")
 
 
 def _note(results: Results) -> str:

@@ -3,11 +3,12 @@
 import os
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
+from typing import Any
 
-from lossmodel.pipeline.children import SPAWN, become_child
+from lossmodel.pipeline.children import SPAWN, Lifeline, become_child, lifeline
 from lossmodel.pipeline.errors import RunFailed
 
 LOOPBACK = "127.0.0.1"
@@ -15,7 +16,6 @@ LOOPBACK = "127.0.0.1"
 # One run needs its tasks recorded, and nothing else of a server.
 NOT_FOR_ONE_RUN = (
     "PREFECT_SERVER_REGISTER_BLOCKS_ON_START",
-    "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION",
     "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_ENABLED",
     "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED",
     "PREFECT_SERVER_EVENTS_STREAM_OUT_ENABLED",
@@ -41,29 +41,28 @@ class Server:
 
 
 @contextmanager
-def start_server(port: int, password: str, *, temporary: bool) -> Iterator[Server]:
+def start_server(port: int, password: str, *, temporary: bool, context: Any = SPAWN) -> Iterator[Server]:
     """Returns at once; port 0 takes a free one. Unless it is temporary, it schedules runs and has a UI."""
-    lifeline, held = SPAWN.Pipe(duplex=False)
-    news, sender = SPAWN.Pipe(duplex=False)
-    with socket.create_server((LOOPBACK, port)) as listener, lifeline, sender:
-        address = f"http://{LOOPBACK}:{listener.getsockname()[1]}"
-        settings = {
-            "PREFECT_SERVER_API_AUTH_STRING": password,
-            "PREFECT_SERVER_UI_API_URL": f"{address}/api",
-        } | dict.fromkeys(NOT_FOR_ONE_RUN if temporary else (), "false")
-        process = SPAWN.Process(target=_serve, args=(lifeline, sender, listener, settings, temporary))
-        process.start()
-    try:
-        with held, news:
-            yield Server(address, password, news)
-    finally:
-        process.join()
+    with ExitStack() as joining, lifeline() as line:
+        news, sender = context.Pipe(duplex=False)
+        with socket.create_server((LOOPBACK, port)) as listener, sender:
+            address = f"http://{LOOPBACK}:{listener.getsockname()[1]}"
+            settings = {
+                "PREFECT_SERVER_API_AUTH_STRING": password,
+                "PREFECT_SERVER_UI_API_URL": f"{address}/api",
+                "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+                "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",  # in a file that installs share
+            } | dict.fromkeys(NOT_FOR_ONE_RUN if temporary else (), "false")
+            process = context.Process(target=_serve, args=(line, sender, listener, settings, temporary))
+            process.start()
+            joining.callback(process.join)
+        yield Server(address, password, joining.enter_context(news))
 
 
 def _serve(
-    lifeline: Connection, news: Connection, listener: socket.socket, settings: dict[str, str], temporary: bool
+    line: Lifeline, news: Connection, listener: socket.socket, settings: dict[str, str], temporary: bool
 ) -> None:
-    become_child(lifeline)
+    become_child(line)
     os.environ.update(settings)
     try:
         from lossmodel.pipeline.server_app import serve_api

@@ -5,9 +5,13 @@ import os
 import secrets
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
+from uuid import UUID
 
 from filelock import FileLock
+from prefect import get_client
+from prefect.client.schemas.filters import FlowRunFilter
 from prefect.deployments.runner import EntrypointType
 from prefect.logging import get_logger
 from prefect.runner import Runner
@@ -15,7 +19,7 @@ from prefect.schedules import Cron
 from prefect.settings import get_current_settings
 
 from lossmodel.config import Config, load_config
-from lossmodel.config.schema import Schedule
+from lossmodel.config.schedule import Schedule
 from lossmodel.findings import InputError
 from lossmodel.pipeline.connection import connected, users_server
 from lossmodel.pipeline.progress import show_outcome
@@ -65,7 +69,7 @@ def _password() -> tuple[str, str]:
 async def _serve(configs: dict[Path, Config], out: Path) -> None:
     runner = Runner("lossmodel", query_seconds=LOOK_EVERY, limit=1)  # a run takes every core
     for path, config in configs.items():
-        await _deploy(runner, config.name, path, out, config.schedule)
+        await _skip_overdue(await _deploy(runner, config.name, path, out, config.schedule))
     async with asyncio.TaskGroup() as group:
         followers = [
             group.create_task(_follow(runner, path, config, out)) for path, config in configs.items()
@@ -75,15 +79,35 @@ async def _serve(configs: dict[Path, Config], out: Path) -> None:
             follower.cancel()
 
 
-async def _deploy(runner: Runner, name: str, path: Path, out: Path, schedule: Schedule | None) -> None:
-    await runner.aadd_flow(
+async def _deploy(runner: Runner, name: str, path: Path, out: Path, schedule: Schedule | None) -> UUID:
+    lines = []
+    if schedule:
+        lines = [Cron(cron, schedule.timezone, day_or) for cron, day_or in schedule.spelt_out()]
+    deployment = await runner.aadd_flow(
         run_config,
         name=name.translate(str.maketrans("%&", "__")),  # Prefect refuses them
-        schedules=[Cron(schedule.cron, timezone=schedule.timezone)] if schedule else [],
+        schedules=lines,
         parameters={"config": str(path), "out": str(out)},
         entrypoint_type=EntrypointType.MODULE_PATH,
     )
     show_outcome([f"{name}: {f'{schedule.cron} ({schedule.timezone})' if schedule else 'no schedule'}"])
+    return deployment
+
+
+async def _skip_overdue(deployment: UUID) -> None:
+    """After an unclean stop the schedule was never paused, and its missed runs would all start now."""
+    overdue = FlowRunFilter.model_validate(
+        {
+            "deployment_id": {"any_": [deployment]},
+            "state": {"type": {"any_": ["SCHEDULED"]}},
+            "tags": {"all_": ["auto-scheduled"]},
+            "expected_start_time": {"before_": datetime.now(UTC)},
+        }
+    )
+    async with get_client() as client:
+        while runs := await client.read_flow_runs(flow_run_filter=overdue):
+            for run in runs:
+                await client.delete_flow_run(run.id)
 
 
 async def _follow(runner: Runner, path: Path, config: Config, out: Path) -> None:

@@ -13,11 +13,16 @@ from pathlib import Path
 import httpx
 import numpy as np
 import psutil
+from platformdirs import user_cache_path
 
 PATIENCE = 300  # seconds; only a hang takes this long
 REPORT = {"report.html", "report.xlsx", "results.json", "estimates.csv", "config.yaml", "set_aside.csv"}
 VARIES = {"seconds", "ess_per_second", "posterior_file", "em_against_bayes"}  # the last compares times
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+# Each site has a cache of its own, but need not compile the kernels again.
+KERNELS = (
+    os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("LOSSMODEL_CACHE") or user_cache_path("lossmodel")
+)
 
 
 def eventually(condition, pause=0.01):
@@ -90,6 +95,7 @@ class Site:
     def __init__(self, folder):
         self.folder, self.reports, self.home = folder, folder / "reports", folder / "prefect"
         self.settings = {"PREFECT_HOME": str(self.home), "LOSSMODEL_CACHE": str(folder / "cache")}
+        self.settings["NUMBA_CACHE_DIR"] = str(KERNELS)
         self._started = []
 
     def __enter__(self):
@@ -152,7 +158,7 @@ class Site:
         return sorted(path for path in (self.reports / name).glob("[!.]*") if path.is_dir())
 
     def recorded(self, query):
-        with closing(sqlite3.connect(self.home / "prefect.db", timeout=PATIENCE)) as database:
+        with closing(sqlite3.connect(self.home / "lossmodel.db", timeout=PATIENCE)) as database:
             return database.execute(query).fetchall()
 
 

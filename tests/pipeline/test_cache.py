@@ -3,12 +3,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from lossmodel.pipeline.digests import code_digest, digest
 
 from lossmodel.claims import Claims
 from lossmodel.findings import InputError
 from lossmodel.pipeline import steps
 from lossmodel.pipeline.cache import Cache
-from lossmodel.pipeline.digests import code_digest, digest
 from lossmodel.pipeline.errors import RunFailed, StepFailed
 from lossmodel.pipeline.machine import this_machine
 
