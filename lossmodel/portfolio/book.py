@@ -1,5 +1,6 @@
 """From all segments' results to the run's."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
 
@@ -15,7 +16,7 @@ from lossmodel.results import Results, Run
 PACKAGES = ("lossmodel", "pymc", "numba", "numpy", "scipy", "polars", "prefect")
 
 
-def assemble(config: Config, book: Book, segments: list[PricedSegment]) -> Results:
+def assemble(config: Config, book: Book, segments: Sequence[PricedSegment]) -> Results:
     with threadpool_limits(1):
         together = taken_together(config, book, segments)
     results, findings = [segment.result for segment in segments], book.findings + together.findings

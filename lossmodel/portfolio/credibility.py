@@ -1,5 +1,6 @@
 """What each segment borrows from the book, before it is priced."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from lossmodel.config import Config
@@ -19,7 +20,7 @@ class PooledSegment(NamedTuple):
     findings: tuple[Finding, ...] = ()
 
 
-def pool_segments(config: Config, segments: list[FittedSegment]) -> list[PooledSegment]:
+def pool_segments(config: Config, segments: Sequence[FittedSegment]) -> list[PooledSegment]:
     members, failures = {}, list[Finding]()
     for segment in segments if config.credibility else []:
         plan, draws = segment.plan, segment.draws

@@ -1,5 +1,6 @@
 """The book's totals."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -31,14 +32,14 @@ class Together:
     capital: Capital | None = None
 
 
-def taken_together(config: Config, book: Book, segments: list[PricedSegment]) -> Together:
+def taken_together(config: Config, book: Book, segments: Sequence[PricedSegment]) -> Together:
     findings = [] if book.exposure else [PER_CLAIM_ONLY]
     found = guarded("The totals", findings, partial(_totals, config, book, segments, findings))
     return Together(found or [], findings)
 
 
 def _totals(
-    config: Config, book: Book, segments: list[PricedSegment], findings: list[Finding]
+    config: Config, book: Book, segments: Sequence[PricedSegment], findings: list[Finding]
 ) -> list[Total]:
     """None, and a finding, unless every segment with something at risk has an annual loss."""
     if len(book.segments) < 2 or config.claims.signed:
