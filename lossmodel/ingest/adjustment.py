@@ -1,9 +1,13 @@
 """Factors for inflation and for the development of open claims."""
 
+from datetime import date
+
 import numpy as np
 import polars as pl
 
 from lossmodel.arrays import Floats
+from lossmodel.config import Config
+from lossmodel.config.origin import Problem
 from lossmodel.config.terms import Development
 from lossmodel.config.trend import Trend
 from lossmodel.config.values import first_day, last_day
@@ -17,7 +21,25 @@ def _in_years(first: pl.Expr, last: pl.Expr) -> pl.Expr:
     return first.dt.year() + (first.dt.ordinal_day() - 1 + last.dt.ordinal_day()) / (2 * days)
 
 
+def adjusts(trend: Trend | None) -> bool:
+    """A rate or an index moves the amounts as they are read. Any other trend is estimated later."""
+    return bool(trend and (trend.rate or trend.index))
+
+
+def with_stated_trend(config: Config, end: date | None) -> Config:
+    """A segment's settings with no trend but one that adjusts, and that with its `to`."""
+    trend = config.claims.trend if adjusts(config.claims.trend) else None
+    if trend and not trend.to:
+        year = config.forecast.year or (end or date.min).year + 1
+        if trend.index and year not in trend.index:
+            problem = f"has no entry for {year}, the forecast year. Add it, or state trend.to"
+            raise config.origin.refusal([Problem(("claims", "trend", "index"), problem)])
+        trend = trend.model_copy(update={"to": year})
+    return config.model_copy(update={"claims": config.claims.model_copy(update={"trend": trend})})
+
+
 def trend_factors(claims: pl.DataFrame, trend: Trend, files: list[str]) -> Floats:
+    assert trend.to
     if trend.index is not None:
         index = _by_year(claims, trend.index, pl.lit(True), "trend.index", files)
         return trend.index[first_day(trend.to).year] / index
@@ -30,6 +52,7 @@ def trend_factors(claims: pl.DataFrame, trend: Trend, files: list[str]) -> Float
 def development_factors(
     claims: pl.DataFrame, development: Development, match_case: bool, files: list[str]
 ) -> Floats:
+    assert development.factors
     is_open = among(claims[label(development.status)], development.open, match_case)[0]
     immature = pl.lit(is_open) & (pl.col("first").dt.year() >= min(development.factors))
     return _by_year(claims, development.factors, immature, "development.factors", files)

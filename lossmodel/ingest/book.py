@@ -9,17 +9,23 @@ import polars as pl
 
 from lossmodel.claims import Claims
 from lossmodel.config import Config
+from lossmodel.config.segment_names import SegmentNames
 from lossmodel.findings import Finding
+from lossmodel.formatting import listed
+from lossmodel.ingest.adjustment import with_stated_trend
 from lossmodel.ingest.columns import Columns
 from lossmodel.ingest.escaping import defuse_formulas
-from lossmodel.ingest.exposure import Exposure, with_exposure
+from lossmodel.ingest.evident import EvidentTerms
+from lossmodel.ingest.exposure import BookExposure, Exposure
 from lossmodel.ingest.histories import settle_histories, sum_transactions
 from lossmodel.ingest.ledger import doubts, reconcile, unmatched_values
 from lossmodel.ingest.reading import name_places, read_listing, split_lines
 from lossmodel.ingest.rows import LIVE, label
 from lossmodel.ingest.segments import name_segments, split_by_segment
 from lossmodel.ingest.sources import Source
-from lossmodel.ingest.terms import SegmentRows, apply_terms
+from lossmodel.ingest.terms import SegmentRows, apply_terms, terms_shown
+from lossmodel.ingest.valuations import history_entries, valuations_by_segment
+from lossmodel.ingest.window import observed, without_strays
 from lossmodel.reconciliation import Reconciliation
 
 
@@ -63,24 +69,60 @@ def read_book(config: Config, frame: Any = None) -> Book:
         "as_of",
         *(label(name) for name in columns.labels if name not in columns.carried),
     ]
-    parts = split_by_segment(claims.drop(spent, strict=False), names, config)
+    entries = history_entries(rows, claims, settings)
+    claims, seen = claims.drop(spent, strict=False), None
+    if settings.date:
+        claims, seen, strays = observed(claims, config, files)
+        findings += strays
+    parts = split_by_segment(claims, names, config)
+    shown = terms_shown(claims, settings) if len(parts) > 1 else None
+
+    SegmentNames(config, list(parts)).check()
+    shared = BookExposure.of(config, seen, list(parts))
+
+    def segment(name: str) -> tuple[SegmentRows, list[Finding]]:
+        own, strays = seen, list[Finding]()
+        if seen and len(parts) > 1:
+            parts[name], own, strays = without_strays(parts[name], config, files)
+        terms = with_stated_trend(config.for_segment(name), shared.window[1] if shared.window else None)
+        return replace(apply_terms(parts[name], name, terms, files, shown), seen=own), strays
+
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        segments = list(
-            pool.map(lambda name: apply_terms(parts[name], name, config.for_segment(name), files), parts)
-        )
+        read = list(pool.map(segment, list(parts)))
+    segments = [one for one, _ in read]
+    findings += [finding for _, strays in read for finding in strays] + _evident(segments)
 
     aside = _set_aside(rows, segments, config, listing.files)
     reconciliation = reconcile(rows, aside, segments, config)
-    book = Book(
+    exposure, of_exposure = shared.by_segment(segments)
+    valuations = valuations_by_segment(entries, parts, config)
+    return Book(
         segments=[segment.claims for segment in segments],
-        nil_claims={segment.claims.segment: segment.nil_claims for segment in segments},
+        nil_claims={segment.name: segment.nil_claims for segment in segments},
         reconciliation=reconciliation,
-        findings=findings + merged_labels + doubts(reconciliation),
-        sources=listing.inputs,
+        findings=findings + merged_labels + doubts(reconciliation) + of_exposure,
+        sources=listing.inputs + ([shared.table.source] if shared.table else []),
         set_aside=aside,
+        exposure={name: replace(one, valuations=valuations.get(name)) for name, one in exposure.items()},
         tables=files,
     )
-    return with_exposure(book, config)
+
+
+def _evident(segments: list[SegmentRows]) -> list[Finding]:
+    """A finding for each term, which names its segments unless all have it."""
+    places: dict[EvidentTerms, list[str]] = {}
+    for one in segments:
+        for term in EvidentTerms(threshold=one.evident.threshold), EvidentTerms(limit=one.evident.limit):
+            places.setdefault(term, []).append(one.name)
+    return [
+        finding
+        for term, names in places.items()
+        for finding in term.findings(
+            "State claims.threshold to confirm or correct it; null is none.",
+            "State claims.limit to confirm or correct it; null is none.",
+            "" if len(names) == len(segments) else f" of {listed(names)}",
+        )
+    ]
 
 
 def _set_aside(

@@ -1,19 +1,20 @@
 """One segment's amounts under their threshold, deductibles and limits, as ground-up losses."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from lossmodel.arrays import Flags, Floats, Ints
 from lossmodel.claims import NO_EVENT, Category, Claims
 from lossmodel.config import Config
 from lossmodel.config.claims import ClaimSettings
-from lossmodel.config.values import first_day, last_day
 from lossmodel.ingest.adjustment import development_factors, trend_factors
 from lossmodel.ingest.amounts import without_dust
+from lossmodel.ingest.evident import EvidentTerms
+from lossmodel.ingest.reading import PLACE
 from lossmodel.ingest.rows import Reason, label, refuse_rows, term
+from lossmodel.ingest.window import MIDDLE, Observation, needs_dates, not_yet_known, outside
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,13 @@ class SegmentRows:
     claims: Claims
     total: float  # of the claims, as in the file
     set_aside: list[pl.DataFrame]
+    evident: EvidentTerms
+    config: Config  # the segment's own, with its evident terms
+    seen: Observation | None = None
+
+    @property
+    def name(self) -> str:
+        return self.claims.segment
 
     @property
     def nil_claims(self) -> int:
@@ -41,17 +49,41 @@ class _Sieve:
             self.rows = self.rows.filter(~chosen)
 
 
-def apply_terms(rows: pl.DataFrame, name: str, config: Config, files: list[str]) -> SegmentRows:
+def terms_shown(
+    rows: pl.DataFrame, settings: ClaimSettings, book: EvidentTerms | None = None
+) -> EvidentTerms:
+    """Of the terms that are not stated. A segment too small to show them takes those of its `book`."""
+    wanted = [name for name in settings.evident if getattr(settings, name) is None and not settings.signed]
+    amounts, deductibles = rows["amount"].to_numpy(), np.nan_to_num(_terms(rows, settings)[0])
+    losses = amounts + deductibles if settings.basis == "payment" else amounts
+    if not (wanted and (claims := amounts > 0).any()):
+        return EvidentTerms()
+    if not claims.all():
+        amounts, losses = amounts[claims], losses[claims]
+    own = EvidentTerms.of(amounts, losses, deductibles, wanted)
+    if book and not own.threshold and "threshold" in wanted and not settings.deductible:
+        own = replace(own, threshold=book.threshold)
+    if book and not own.limit and "limit" in wanted and amounts.max() == book.limit:
+        own = replace(own, limit=book.limit)
+    return own
+
+
+def apply_terms(
+    rows: pl.DataFrame, name: str, config: Config, files: list[str], book: EvidentTerms | None
+) -> SegmentRows:
     settings = config.claims
     # Filled and made contiguous once, these columns are viewed by NumPy without a copy.
     terms = {settings.deductible: 0.0, settings.limit: np.inf}
     filled = [rows[term(column)].fill_null(none) for column, none in terms.items() if isinstance(column, str)]
     sieve = _Sieve(rows.with_columns(column.rechunk() for column in [rows["amount"], *filled]))
-    if config.experience or settings.trend or settings.development:
+    if settings.date and (settings.valuation or settings.settled_only):
+        sieve.drop(not_yet_known(settings), "after_valuation")
+    if needs_dates(config):
         sieve.drop(pl.col("first").is_null(), "no_date")
-    if window := config.experience:
-        outside = (pl.col("last") < first_day(window.start)) | (pl.col("first") > last_day(window.end))
-        sieve.drop(outside, "out_of_window")
+    if config.experience:
+        sieve.drop(outside(config.experience), "out_of_window")
+    if "stray" in rows.columns:
+        sieve.drop(pl.col("stray"), "out_of_window")
     if not settings.signed:
         sieve.drop(pl.col("amount") == 0, "nil")
         sieve.drop(pl.col("amount") < 0, "negative")
@@ -59,6 +91,8 @@ def apply_terms(rows: pl.DataFrame, name: str, config: Config, files: list[str])
     if settings.deductible and settings.basis == "ground_up":
         sieve.drop(pl.col("amount") == pl.lit(pl.Series(_terms(sieve.rows, settings)[0])), "at_deductible")
 
+    evident = terms_shown(sieve.rows, settings, book)
+    settings = settings.model_copy(update={key: value for key, value in vars(evident).items() if value})
     sieve.rows = _ground_up(sieve.rows, settings, files)
     if settings.threshold is not None:
         sieve.drop(pl.col("loss") < settings.threshold, "below_threshold")
@@ -71,7 +105,8 @@ def apply_terms(rows: pl.DataFrame, name: str, config: Config, files: list[str])
         limit=_plus(limit, deductible) if settings.basis == "payment" else limit,
         signed=settings.signed,
         segment=name,
-        date=_middle_days(rows) if settings.date else None,
+        date=rows.select(MIDDLE).to_series().to_numpy() if _has_dates(rows) else None,
+        row=rows.select(PLACE).to_series().to_numpy(),
         event=_events(rows[label(settings.event)]) if settings.event else None,
         covariates={
             column: _category(rows[label(column)]) if kind == "category" else rows[term(column)].to_numpy()
@@ -81,7 +116,12 @@ def apply_terms(rows: pl.DataFrame, name: str, config: Config, files: list[str])
     )
     if settings.trend:
         claims = claims.scaled(trend_factors(rows, settings.trend, files))
-    return SegmentRows(claims, float(rows["amount"].to_numpy().sum()), sieve.set_aside)
+    config = config.model_copy(update={"claims": settings})
+    return SegmentRows(claims, float(rows["amount"].to_numpy().sum()), sieve.set_aside, evident, config)
+
+
+def _has_dates(rows: pl.DataFrame) -> bool:
+    return "first" in rows.columns and not rows["first"].has_nulls()
 
 
 def _events(labels: pl.Series) -> Ints:
@@ -115,7 +155,7 @@ def _ground_up(rows: pl.DataFrame, settings: ClaimSettings, files: list[str]) ->
     """The rows with their `loss`, developed but not yet trended."""
     loss = rows["amount"].to_numpy()
     deductible, limit = _terms(rows, settings)
-    if settings.development:
+    if settings.development and settings.development.factors:
         factors = development_factors(rows, settings.development, settings.match_case, files)
         developed = np.where(loss >= limit, limit, np.minimum(loss * factors, limit))
         # A factor below 1 may take a ground-up loss under its deductible, where it would not have been seen.
@@ -160,8 +200,3 @@ def _refuse_contradictions(rows: pl.DataFrame, settings: ClaimSettings, files: l
             "claims.limit is the most that the amount can show, on the same basis; an empty cell, not 0, is "
             "no limit. If the amounts are not capped, or hold costs outside the limit, remove claims.limit.",
         )
-
-
-def _middle_days(rows: pl.DataFrame) -> NDArray[np.datetime64]:
-    first, last = pl.col("first").to_physical(), pl.col("last").to_physical()
-    return rows.select(((first + last) // 2).cast(pl.Date)).to_series().to_numpy()

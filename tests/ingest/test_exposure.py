@@ -103,7 +103,7 @@ def test_a_table_that_does_not_match_is_refused(tmp_path, table, exposure, messa
     [
         ([date(2020, 1, 1) + timedelta(n) for n in range(366 + 73)], 1.2),
         ([date(2020, 4, 1), date(2021, 2, 1), date(2022, 9, 1)], 3),
-        ([2020] * 500 + [2022] * 500, 3),
+        ([2020] * 5 + [2022] * 5, 3),
         ([f"2020-{month:02}" for month in range(1, 13)] * 100, 1),
         (["2020Q1", "2020Q2", "2020Q3", "2020Q4", "2021Q1"] * 100, 1.25),
     ],

@@ -1,0 +1,121 @@
+"""Terms that the amounts themselves show: a heap at the largest is a limit, a hard edge at the smallest a
+threshold."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from lossmodel.arrays import Floats
+from lossmodel.claims import Claims
+from lossmodel.findings import Finding
+from lossmodel.formatting import in_full
+
+NEIGHBOURS = 20  # distinct amounts below the largest, whose ties say how large a heap is ordinary
+HEAP_P_VALUE = 0.002
+FEWEST, LOWEST = 30, 200  # claims needed to see an edge, and the most that are looked at
+EDGE_LOG_ODDS = 7.0
+
+
+def evident_limit(amounts: Floats) -> float | None:
+    """The largest amount, if more claims share it than the ties just below it can explain."""
+    if not len(amounts) or (heap := np.count_nonzero(amounts == (top := amounts.max()))) < 2:
+        return None
+    below = amounts[amounts < top]
+    if len(below) > (enough := NEIGHBOURS * (heap + 50)):
+        below = np.partition(below, -enough)[-enough:]
+    values, counts = np.unique(below, return_counts=True)
+    values, counts = values[-NEIGHBOURS:], counts[-NEIGHBOURS:]
+    if 2 * len(values) <= NEIGHBOURS or top <= 0:
+        return None
+    # Ties as a geometric variable, whose chance of one more has the prior Beta(1/2, 1).
+    more = np.arange(heap - 1) + 0.5 + counts.sum() - len(counts)
+    log_p_value = np.log(more / (more + len(counts) + 1)).sum()
+    alone_round = _is_round(top) and not any(map(_is_round, values))
+    return float(top) if log_p_value < np.log(HEAP_P_VALUE) or alone_round else None
+
+
+def _is_round(amount: float) -> bool:
+    return amount >= 1000 and float(f"{amount:.2g}") == amount
+
+
+def evident_threshold(losses: Floats) -> float | None:
+    """A round amount just under the smallest loss, if the losses start there at full density.
+
+    Above an edge the gaps between the smallest log losses are alike. In a tail that fades the i-th gap
+    shrinks like 1 / i, or a little more slowly. The two are compared by their exponential likelihoods.
+    """
+    if len(losses) < FEWEST:
+        return None
+    count = min(len(losses) // 2, LOWEST)
+    cutoff = np.partition(losses, count)[count]
+    values, ties = np.unique(losses[losses <= cutoff], return_counts=True)
+    above = losses[losses > cutoff]
+    if not len(above) or values[0] <= 0:
+        return None
+    steps = np.diff(values, append=above.min())
+    if np.median(steps[:5]) > values[0] / 4:  # rounded so coarsely that the smallest may be next to 0
+        return None
+    # Tied losses are spread evenly up to the next amount.
+    ranks = np.arange(count + 1)
+    spread = np.interp(ranks, np.append(0, ties.cumsum()), np.append(values, above.min()))
+    gaps, order = np.diff(np.log(spread)), ranks[1:]
+    log_odds = order * np.log((gaps * order).cumsum() / gaps.cumsum()) - np.log(order).cumsum()
+    reach = -values[0] * np.expm1(-5 * gaps.mean())  # how far under the smallest loss an edge may lie
+    for unit in 10.0 ** (np.floor(np.log10(values[0])) - np.arange(10)):
+        if values[0] - (edge := float(f"{np.floor(values[0] / unit + 1e-9) * unit:.12g}")) <= reach:
+            break
+    # By chance, a multiple of the unit is within reach once in unit / reach times.
+    log_odds += np.log(max(unit / max(reach, np.median(steps[:5])), 1))
+    # From afar a tight cluster of small claims is an edge too, so the odds must grow from the start.
+    if log_odds[-1] < EDGE_LOG_ODDS or (log_odds < np.minimum(0.12 * order - 3, EDGE_LOG_ODDS)).any():
+        return None
+    return min(edge, float(values[0]))
+
+
+@dataclass(frozen=True)
+class EvidentTerms:
+    threshold: float | None = None
+    limit: float | None = None
+
+    @classmethod
+    def of(cls, amounts: Floats, losses: Floats, deductibles: Floats, wanted: Collection[str]) -> Self:
+        """A limit shows in the amounts, a threshold in the ground-up losses, if no deductible explains it."""
+        threshold = evident_threshold(losses) if "threshold" in wanted else None
+        explained = threshold and threshold <= 1.1 * deductibles.max()
+        return cls(None if explained else threshold, evident_limit(amounts) if "limit" in wanted else None)
+
+    def findings(self, no_threshold: str, no_limit: str, where: str = "") -> list[Finding]:
+        """Each with the way to overrule it."""
+        found = []
+        if self.threshold:
+            message = (
+                f"The claims{where} start abruptly at {in_full(self.threshold)}, so that is taken as a "
+                "threshold: the figures are for losses that reach it."
+            )
+            found.append(
+                Finding(code="threshold_assumed", level="note", message=message, remedy=no_threshold)
+            )
+        if self.limit:
+            message = (
+                f"The claims{where} heap up at their largest amount, {in_full(self.limit)}, so that is taken "
+                "as a limit: those losses were at least as large."
+            )
+            found.append(Finding(code="limit_assumed", level="note", message=message, remedy=no_limit))
+        return found
+
+
+def with_evident_terms(
+    claims: Claims, threshold: bool = True, limit: bool = True
+) -> tuple[Claims, list[Finding]]:
+    """Untrended claims under the terms that they show. Pass False for a term that was stated."""
+    wanted = [] if claims.signed else ["threshold"] * threshold + ["limit"] * limit
+    terms = EvidentTerms.of(claims.loss, claims.loss, claims.deductible, wanted)
+    if terms.limit:
+        cap = np.broadcast_to(terms.limit, len(claims))
+        claims = replace(claims, limit=cap, censored=claims.loss >= cap)
+    if terms.threshold:
+        edge, strict = (np.broadcast_to(value, len(claims)) for value in (terms.threshold, False))
+        claims = replace(claims, truncation=edge, strict=strict)
+    return claims, terms.findings("If it is none, pass threshold=0.", "If it is none, pass limit=numpy.inf.")
