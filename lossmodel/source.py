@@ -23,7 +23,8 @@ def _imports(module: str) -> list[str]:
     for origin, names, whole in IMPORT.findall(_text(module) or ""):
         # A name that is imported from a package may be a module too.
         named += [whole or origin, *(f"{origin}.{name}" for name in re.findall(r"\b[a-z_]+\b", names))]
-    return [name for name in named if _text(name) is not None]
+    # The top level only lists the public names, which it loads when they are used.
+    return [name for name in named if name != "lossmodel" and _text(name) is not None]
 
 
 def reachable(module: str) -> list[str]:

@@ -8,7 +8,7 @@ import hashlib
 import io
 import json
 from collections.abc import Callable
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import fields, is_dataclass
 from datetime import date, datetime
 from enum import Enum
 from functools import cache, cached_property
@@ -22,12 +22,13 @@ import polars as pl
 from pydantic import BaseModel
 from pydantic_core import to_json
 
-from lossmodel.claims import Claims
 from lossmodel.severity.families import FAMILIES
 from lossmodel.severity.families.family import Family
 from lossmodel.source import source_digest
 
 LIBRARIES = ("arviz-stats", "numba", "numpy", "pymc", "pytensor", "scipy")
+# These change no figure. A claim's row moves with other segments' claims, and a timing with every run.
+INCIDENTAL = {("Claims", "row"), ("ClaimSummary", "seconds")}
 PLAIN = {type(None), bool, int, float, str}
 FROM_TEXT: dict[str, Callable[[Any], object]] = {
     "date": date.fromisoformat,
@@ -48,7 +49,7 @@ class _Writer:
     """Turns a value into a tree for JSON, in which `{kind: content}` stands for what JSON lacks."""
 
     def __init__(self, *, whole: bool) -> None:
-        self.whole = whole  # otherwise without claims' places in their file, which move with other segments
+        self.whole = whole  # otherwise without what is incidental
         self.buffers: list[Any] = []
         self.size = 0
         self.modules: set[str] = set()
@@ -101,12 +102,12 @@ class _Writer:
             return [value.name]
         if isinstance(value, tuple):
             return self.each(value)
-        if isinstance(value, Claims) and not self.whole:
-            value = replace(value, row=None)
         names = _fields(kind)
         if names is None:
             names = [name for name in vars(value) if not _derived(kind, name)]
             return [names, *self.each(getattr(value, name) for name in names)]
+        if not self.whole:
+            names = [name for name in names if (kind.__name__, name) not in INCIDENTAL]
         unset = [name for name in names if name not in getattr(value, "model_fields_set", names)]
         return [unset, *self.each([getattr(value, name) for name in names])]
 

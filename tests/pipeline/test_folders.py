@@ -1,9 +1,15 @@
+import os
 import re
+import subprocess
+import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
-from lossmodel.pipeline.folders import UNFINISHED, new_draft, posterior_name
+from lossmodel.fitting.candidate import posterior_name
+from lossmodel.pipeline.folders import UNFINISHED, new_draft
 from lossmodel.pipeline.history import good_runs
 from tests.pipeline.sites import contents
 
@@ -32,6 +38,24 @@ def test_runs_that_publish_at_once_each_get_a_folder_and_a_row(tmp_path):
     index = (tmp_path / "index.html").read_text()
     assert len(folders) == 6 and folders == set(good_runs(tmp_path))
     assert all(f"./{folder.name}/report.html" in index for folder in folders)
+
+
+@pytest.mark.skipif(sys.platform == "win32" or os.geteuid() != 0, reason="only root can act as two users")
+def test_two_users_publish_to_one_folder():
+    script = f"""
+import os, pathlib, sys
+from {__name__} import publish
+publish(pathlib.Path(sys.argv[2]))  # loads all that is needed while it can still be read
+os.umask(0o022); os.setgid(60000); os.setuid(int(sys.argv[1]))
+publish(pathlib.Path(sys.argv[3]))"""
+    with tempfile.TemporaryDirectory() as folder:
+        (home := Path(folder, "book")).mkdir()
+        for path in (Path(folder), home):
+            os.chown(path, 0, 60000)
+            path.chmod(0o2775)
+        for user in ("60001", "60002"):
+            subprocess.run([sys.executable, "-c", script, user, Path(folder, "own"), home], check=True)
+        assert [run.stat().st_uid for run in good_runs(home)] == [60002, 60001]
 
 
 def test_an_abandoned_draft_leaves_nothing(tmp_path):
