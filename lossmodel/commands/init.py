@@ -18,7 +18,7 @@ def init(claims_file: Path | None = None, *, sheet: str | None = None) -> None:
     claims_file
         A CSV, Excel or Parquet file of claims. Without it, a sample book is written too.
     sheet
-        The worksheet that holds the claims. Without it, the longest.
+        The worksheet that holds the claims. Without it, the longest, and all that have its columns.
     """
     for path in [CONFIG] if claims_file else [CONFIG, SAMPLE]:
         if os.path.lexists(path):

@@ -13,7 +13,8 @@ from lossmodel.config.values import Text, Texts
 
 VARIABLE = r"\$\{(\w+)\}"
 FILE_KINDS = "A CSV, Excel, Parquet or JSON lines file"
-_SQLITE = "sqlite:///"
+SQLITE = "sqlite:///"
+POSTGRES = r"postgres(ql)?(\+\w+)?://"
 
 
 def beside_the_config(file: str, info: ValidationInfo) -> str:
@@ -60,10 +61,10 @@ class Reading(Section):
         """No message quotes the address, which may hold a password by mistake."""
         if url is None or re.fullmatch(VARIABLE, url):
             return url
-        if url.startswith(_SQLITE):
-            path = url.removeprefix(_SQLITE)
-            return url if re.match(VARIABLE, path) else _SQLITE + beside_the_config(path, info)
-        if not re.match(r"postgres(ql)?(\+\w+)?://", url):
+        if url.startswith(SQLITE):
+            path = url.removeprefix(SQLITE)
+            return url if re.match(VARIABLE, path) else SQLITE + beside_the_config(path, info)
+        if not re.match(POSTGRES, url):
             raise ValueError(
                 "must begin with postgresql:// or sqlite:///. "
                 "From another database, export a file or pass a data frame from Python"

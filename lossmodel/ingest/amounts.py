@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from lossmodel.arrays import Floats
-from lossmodel.ingest.spelling import NO_VALUE, currencies_in, read_both_ways
-from lossmodel.ingest.table import Table
+from lossmodel.ingest.spelling import NO_VALUE, read_both_ways
+from lossmodel.ingest.table import NO_MARKS, Table
 
 type Mark = Literal["point", "comma"]
 
@@ -30,7 +30,7 @@ class MoneyColumn:
     def of(cls, table: Table, name: str, decimal: Mark | None) -> "MoneyColumn":
         if decimal or table.true_numbers or table.cells.collect_schema()[name] != pl.String:
             return cls(table, name, decimal, None)
-        first = table.select([pl.col(name).str.contains(_SURELY_POINT)], rows=1000).to_series().arg_true()
+        first = table.sample[name].str.contains(_SURELY_POINT).arg_true()
         return cls(table, name, decimal, first[0] if len(first) else None)
 
     def scan(self) -> list[pl.Expr]:
@@ -89,14 +89,14 @@ class MoneyColumn:
 
 def parse_amounts(
     columns: list[MoneyColumn], scanned: pl.DataFrame, limits: set[str], decimal: Mark | None
-) -> tuple[pl.DataFrame, set[str]]:
-    """The columns' values, null for none and NaN for an unreadable one, and the currencies that they name."""
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The values, null for none and NaN for an unreadable one, and the cells that name a currency."""
     parts = [(column, *column.odd_cells(scanned)) for column in columns]
     marks = {column.name: decimal or column.shown_mark(readings) for column, _, readings in parts}
     agreed = set(filter(None, marks.values()))
     # A column that does not show its decimal mark follows the others of its file.
     usual = agreed.pop() if len(agreed) == 1 else None
-    values, currencies = [], set()
+    values, currencies = [], [NO_MARKS]
     for column, value, readings in parts:
         if readings is not None:
             mark = marks[column.name] or usual or column.either_mark(readings)
@@ -104,13 +104,14 @@ def parse_amounts(
             unread = pl.when(bare.is_in(_NO_LIMIT)).then(np.inf).when(~bare.is_in(NO_VALUE)).then(np.nan)
             read = readings.select(pl.col(mark).fill_null(unread)).to_series()
             value = value.clone().scatter(readings["position"], read)
-            currencies |= currencies_in(readings)
+            named = readings.filter(pl.col(mark).is_not_null(), pl.col("currency").is_not_null())
+            currencies.append(named.select(pl.lit(column.name).alias("column"), "position", "currency"))
         if (beyond := ~value.is_between(-_LARGEST, _LARGEST)).any():
             no_limit = value.is_not_nan() & (value > 0) & (column.name in limits)
             replaced = pl.when(beyond & no_limit).then(np.inf).when(beyond).then(np.nan).otherwise(value)
             value = pl.select(replaced).to_series()
         values.append(value.alias(column.name))
-    return pl.DataFrame(values), currencies
+    return pl.DataFrame(values), pl.concat(currencies)
 
 
 def without_dust(total: Floats, gross: Floats) -> Floats:

@@ -60,6 +60,9 @@ class Columns:
         ]
         if problems:
             raise config.origin.refusal(problems)
+        for (position,) in found.values():
+            if position in table.faults:
+                raise table.faults[position]
         return {column: positions[0] for column, positions in found.items()}
 
 

@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
@@ -10,7 +12,7 @@ from sqlalchemy import URL, NullPool, create_engine, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from lossmodel.config import limits
-from lossmodel.config.source import VARIABLE
+from lossmodel.config.source import POSTGRES, SQLITE, VARIABLE
 from lossmodel.ingest.frames import python_column
 
 _BATCH = 50_000
@@ -53,14 +55,14 @@ def fetch(database: str, query: str) -> tuple[list[str], pl.DataFrame]:
                     break
     except DBAPIError as error:
         said = " ".join(str(error.orig).split("\n")[0].split()).rstrip(".")
+        for secret in filter(None, [url.password, *url.normalized_query.get("password", ())]):
+            said = said.replace(secret, "***")
         if key == "database":
             problem = f"cannot connect: {said}. Check the address, the password and that the server is up"
         elif error.connection_invalidated:
             key, problem = "database", f"the connection was lost: {said}. Run again once the server is back"
         else:
             problem = f"failed: {said}. It must be one SELECT statement that the account may run"
-        for secret in filter(None, [url.password, *url.normalized_query.get("password", ())]):
-            problem = problem.replace(secret, "***")
     else:
         empty = pl.DataFrame(schema=dict.fromkeys(map(str, range(len(header))), pl.Null))
         return header, pl.concat([empty, *batches], how="vertical_relaxed")
@@ -71,21 +73,24 @@ def fetch(database: str, query: str) -> tuple[list[str], pl.DataFrame]:
 def _url(database: str) -> URL:
     if missing := [name for name in re.findall(VARIABLE, database) if name not in os.environ]:
         raise QueryFailed("database", f"the environment variable {missing[0]} is not set. Set it")
-    # A variable is the whole address or one part of it, in which characters such as @ and / are plain text.
     whole = re.fullmatch(VARIABLE, database)
-    text = re.sub(VARIABLE, lambda name: _part(os.environ[name[1]], database), database)
-    try:
-        url = make_url(os.environ[whole[1]] if whole else text)
-    except (ArgumentError, ValueError):
-        url = URL.create("unknown")
-    if url.get_backend_name() == "sqlite":
-        if not (path := Path(url.database or "")).is_file():
+    address = os.environ[whole[1]] if whole else database
+
+    def expanded(spell: Callable[[str], str]) -> str:
+        return address if whole else re.sub(VARIABLE, lambda name: spell(os.environ[name[1]]), address)
+
+    if address.startswith(SQLITE):
+        if not (path := Path(expanded(str).removeprefix(SQLITE))).is_file():
             raise QueryFailed("database", f"found no file {path}. Paths are relative to the config file")
-        return url.set(database=path.resolve().as_uri(), query={"mode": "ro", "uri": "true"})
-    if url.get_backend_name() not in ("postgresql", "postgres") or "@" in (url.host or ""):
-        raise QueryFailed("database", "is not an address like postgresql://user:${PASSWORD}@host:5432/name")
-    return url.set(drivername="postgresql+psycopg", query=_PATIENCE | dict(url.query))
-
-
-def _part(value: str, database: str) -> str:
-    return quote(value, safe="" if database.startswith("sqlite") else ":")
+        return URL.create("sqlite", database=path.resolve().as_uri(), query={"mode": "ro", "uri": "true"})
+    # In a variable that is one part of the address, characters such as @ and / are plain text.
+    text = expanded(lambda value: quote(value, safe=":"))
+    # After a second @, part of a password would be taken for the host, and be sent to a name server.
+    if re.match(POSTGRES, text) and text.count("@") <= 1:
+        with suppress(ArgumentError, ValueError):
+            url = make_url(text)
+            return url.set(drivername="postgresql+psycopg", query=_PATIENCE | dict(url.query))
+    raise QueryFailed(
+        "database",
+        "is not an address like postgresql://user:${PASSWORD}@host:5432/name. Write an @ in a name as %40",
+    )

@@ -10,7 +10,10 @@ from lossmodel.config import Config
 from lossmodel.findings import Finding, InputError
 from lossmodel.ingest import sources
 from lossmodel.ingest.columns import Columns
+from lossmodel.ingest.facts import with_sound_facts
 from lossmodel.ingest.frames import FRAME, frame_table
+from lossmodel.ingest.money import refuse_two_currencies
+from lossmodel.ingest.overlap import settle_overlaps
 from lossmodel.ingest.rows import LIVE, TableRows, label, read_rows, set_aside, term
 from lossmodel.ingest.sources import Source
 from lossmodel.ingest.table import name_rows
@@ -58,25 +61,19 @@ def read_listing(config: Config, columns: Columns, frame: Any = None) -> Listing
         if (twin := inputs.get(source.sha256)) and count > before:
             raise InputError(f"{source.file}: is a copy of {twin.file}. Remove one, or narrow claims.file.")
         inputs[source.sha256 if twin is None else source.file] = source
-    return Listing(
-        rows=_stack(read),
-        tables=[part.table.name for part in read],
-        files=files,
-        inputs=list(inputs.values()),
-        findings=list(dict.fromkeys(finding for part in read for finding in part.table.findings)),
-        id_column=config.claims.id or next(filter(None, (part.evident_id for part in read)), None),
-    )
-
-
-def _stack(read: list[TableRows]) -> pl.DataFrame:
-    names = ", ".join(part.table.name for part in read[:5])
-    if len(currencies := set().union(*(part.currencies for part in read))) > 1:
-        found = " and ".join(sorted(currencies))
-        raise InputError(f"{names}: amounts are marked {found}. Convert them to one currency.")
+    settings, tables = config.claims, [part.table.name for part in read]
+    id_column = settings.id or next(filter(None, (part.evident_id for part in read)), None)
+    refuse_two_currencies(", ".join(tables[:5]), set().union(*(part.currencies for part in read)))
     rows = pl.concat([part.rows for part in read], how="diagonal")
     if rows.is_empty():
-        raise InputError(f"{names}: has no rows under its header. Export the claims again.")
-    return rows
+        raise InputError(f"{', '.join(tables[:5])}: has no rows under its header. Export the claims again.")
+    rows = settle_overlaps(rows, read, settings, has_id=bool(id_column))
+    if settings.database and frame is None:
+        # A database may give the same rows in any order, which must not count as a change.
+        rows = rows.sort(pl.exclude("source", "row"), maintain_order=True)
+    rows, findings = with_sound_facts(rows, settings, tables)
+    findings = [finding for part in read for finding in part.table.findings] + findings
+    return Listing(rows, tables, files, list(inputs.values()), list(dict.fromkeys(findings)), id_column)
 
 
 def split_lines(listing: Listing, config: Config) -> tuple[Listing, Config]:

@@ -6,17 +6,19 @@ A frame of rows has `source`, `row`, `reason` and `amount`; `first` and `last` (
 """
 
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 import polars as pl
 
 from lossmodel.config import Config
 from lossmodel.config.claims import ClaimSettings
-from lossmodel.findings import Finding, InputError
+from lossmodel.findings import InputError
 from lossmodel.ingest.amounts import MoneyColumn, parse_amounts, without_dust
 from lossmodel.ingest.columns import Columns, evident_id
 from lossmodel.ingest.dates import parse_dates
 from lossmodel.ingest.labels import among, coded, parse_ids, parse_labels
+from lossmodel.ingest.money import Currencies, currencies_shown, in_stated_units
 from lossmodel.ingest.table import Table, column_key, refusal
 from lossmodel.ingest.totals import total_rows
 from lossmodel.reconciliation import REASONS
@@ -48,12 +50,18 @@ def refuse_rows(files: list[str], rows: pl.DataFrame, problem: str) -> InputErro
     return refusal(files[source], rows.filter(source=source)["row"], problem)
 
 
+def _matching(rows: pl.DataFrame, lists: dict[str, list[str]], settings: ClaimSettings) -> pl.Series:
+    """The rows that have a listed value in any of the columns."""
+    found = pl.repeat(False, rows.height, eager=True)
+    for column, values in lists.items():
+        found |= among(rows[label(column)], values, settings.match_case)[0]
+    return found
+
+
 def filtered_out(rows: pl.DataFrame, settings: ClaimSettings) -> pl.Series:
-    out = pl.repeat(False, rows.height, eager=True)
+    out = _matching(rows, settings.drop, settings)
     for column, values in settings.keep.items():
-        out |= ~among(rows[label(column)], values, settings.match_case)[0]
-    for column, values in settings.drop.items():
-        out |= among(rows[label(column)], values, settings.match_case)[0]
+        out |= ~_matching(rows, {column: values}, settings)
     return out
 
 
@@ -61,16 +69,9 @@ def filtered_out(rows: pl.DataFrame, settings: ClaimSettings) -> pl.Series:
 class TableRows:
     table: Table
     rows: pl.DataFrame
-    currencies: set[str]
+    currencies: Currencies
+    parsed: set[str]  # the positions of the columns of numbers and dates
     evident_id: str | None  # the column behind `id_hash`, where the config names no id
-
-    @property
-    def name(self) -> str:
-        return self.table.name
-
-    @property
-    def findings(self) -> list[Finding]:
-        return self.table.findings
 
 
 def read_rows(table: Table, source: int, config: Config, columns: Columns) -> TableRows:
@@ -82,12 +83,12 @@ def read_rows(table: Table, source: int, config: Config, columns: Columns) -> Ta
     scan = [part for column in of_money for part in column.scan()]
     cells = table.select(scan + _projection(table, settings, columns, at, unnamed_id))
     filled = pl.DataFrame([cells[f"filled {n}"].alias(str(n)) for n in range(len(table.header))])
-    money, currencies = parse_amounts(
-        of_money, cells, {at[name] for name in columns.limits}, settings.decimal
-    )
+    money, signs = parse_amounts(of_money, cells, {at[name] for name in columns.limits}, settings.decimal)
+    in_currency = [at[name] for name in columns.money]
+    money = in_stated_units(table, money, in_currency, settings)
     signed = {at[name]: pl.col(at[name]) for name in settings.summed}
     signed |= {at[name]: -pl.col(at[name]) for name in settings.subtract}
-    numbers = pl.int_range(table.first_row, table.first_row + cells.height, dtype=pl.UInt32, eager=True)
+    numbers = table.number_of(pl.int_range(cells.height, dtype=pl.UInt32, eager=True))
     rows = pl.DataFrame(
         [
             pl.repeat(source, cells.height, dtype=pl.UInt16, eager=True).alias("source"),
@@ -102,6 +103,9 @@ def read_rows(table: Table, source: int, config: Config, columns: Columns) -> Ta
     )
 
     rows = set_aside(rows, _repeated_headers(table, rows["amount"], at[settings.summed[0]], at), "header")
+    if settings.negate:
+        sign = 1 - 2 * _matching(rows, settings.negate, settings).cast(pl.Int8)
+        rows = rows.with_columns(pl.col("amount", *map(term, settings.lines)) * sign + 0.0)
     if settings.total_rows:
         totals = total_rows(table, rows["amount"], filled, set(positions))
         if len(totals):
@@ -115,19 +119,53 @@ def read_rows(table: Table, source: int, config: Config, columns: Columns) -> Ta
     needed = rows.select(LIVE & ~_holds_nothing(settings)).to_series()
     _refuse_short_rows(table, needed, filled[:, -1])
     _refuse_unreadable(table, money, needed, settings)
-    if settings.date:
-        days = cells[f"coded {at[settings.date]}"].alias(at[settings.date])
-        rows = rows.hstack(parse_dates(table, days, needed, settings.date_order))
-    for role, name in _later_dates(settings).items():
-        days = cells[f"coded {at[name]}"].alias(at[name])
-        rows = rows.with_columns(parse_dates(table, days, needed, settings.date_order)["last"].alias(role))
+    _refuse_negative_recoveries(table, money, [at[name] for name in settings.subtract])
+    dates = {role: cells[f"coded {at[name]}"].alias(at[name]) for role, name in _dates(settings).items()}
+    spans = parse_dates(table, dates, needed, settings.date_order)
+    _refuse_dates_out_of_order(table, spans, needed, settings)
+    rows = rows.with_columns(
+        *spans.pop("date", ()), *(span["last"].alias(role) for role, span in spans.items())
+    )
+    currencies: Currencies = set()
+    if in_currency and not settings.one_currency:
+        currencies = currencies_shown(table, in_currency, signs, needed & ~filtered_out(rows, settings))
     rows = _without_blanks(rows, table, filled, settings)
-    return TableRows(table, rows, currencies, unnamed_id)
+    parsed = {*positions, *(days.name for days in dates.values())}
+    return TableRows(table, rows, currencies, parsed, unnamed_id)
 
 
-def _later_dates(settings: ClaimSettings) -> dict[str, str]:
-    named = {"as_of": settings.as_of, "reported": settings.report_date, "settled": settings.settle_date}
+def _dates(settings: ClaimSettings) -> dict[str, str]:
+    named = {
+        "date": settings.date,
+        "as_of": settings.as_of,
+        "reported": settings.report_date,
+        "settled": settings.settle_date,
+    }
     return {role: name for role, name in named.items() if name}
+
+
+def _refuse_dates_out_of_order(
+    table: Table, spans: dict[str, pl.DataFrame], needed: pl.Series, settings: ClaimSettings
+) -> None:
+    """A loss comes before its report, and both before its settlement."""
+    names = _dates(settings)
+    for early, late in combinations([role for role in ("date", "reported", "settled") if role in spans], 2):
+        if len(positions := ((spans[late]["last"] < spans[early]["first"]) & needed).arg_true()):
+            raise table.refusal(
+                positions,
+                f"{names[late]!r} is before {names[early]!r}. Correct the dates, check that the config names "
+                "the columns the right way round, or leave the rows out with claims.exclude.",
+            )
+
+
+def _refuse_negative_recoveries(table: Table, money: pl.DataFrame, subtracted: list[str]) -> None:
+    for column in subtracted:
+        if (values := money[column].fill_nan(None)).lt(0).any() and not values.gt(0).any():
+            raise table.refusal(
+                values.lt(0).arg_true(),
+                f"{table.title(column)} is negative already, so claims.subtract would add it. "
+                "List it under claims.amount.",
+            )
 
 
 def _holds_nothing(settings: ClaimSettings) -> pl.Expr:
@@ -144,7 +182,7 @@ def _projection(
     for name, kind in table.cells.collect_schema().items():
         cell = pl.col(name)
         wanted[f"filled {name}"] = (cell != "").fill_null(False) if kind == pl.String else cell.is_not_null()
-    for name in filter(None, [*columns.labels, settings.date, *_later_dates(settings).values()]):
+    for name in [*columns.labels, *_dates(settings).values()]:
         wanted[f"coded {at[name]}"] = coded(pl.col(at[name]))
     if settings.id:
         wanted["id"] = pl.col(at[settings.id]).cast(pl.String).str.strip_chars()
@@ -186,7 +224,8 @@ def _refuse_short_rows(table: Table, needed: pl.Series, last_filled: pl.Series) 
     """Some programs leave out empty last cells. Where hardly any is empty, a short row has lost a cell."""
     unfilled = needed & ~last_filled
     rare = 0 < unfilled.sum() <= min(needed.sum() / _RARE, _FEW)
-    if rare and table.cut_short and len(positions := table.cut_short(unfilled)):
+    short = table.cut_short
+    if rare and short is not None and len(positions := short.filter(unfilled.gather(short))):
         raise table.refusal(
             positions,
             f"fewer cells than the header's {len(table.header)}, so the file may be cut off or an amount may "

@@ -3,6 +3,7 @@
 import glob
 import hashlib
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -17,7 +18,8 @@ from lossmodel.config.origin import Keys, Problem
 from lossmodel.config.source import Reading
 from lossmodel.config.values import suggestion
 from lossmodel.findings import InputError
-from lossmodel.ingest.frames import FRAME, frame_table, typed_table  # noqa: F401
+from lossmodel.ingest.frames import FRAME, json_table, parquet_table, typed_table
+from lossmodel.ingest.packed import ZIP, first_bytes, unpack
 from lossmodel.ingest.table import Table
 
 
@@ -54,8 +56,7 @@ def open_query(config: Config, keys: Keys, settings: Reading) -> Opened:
         key, problem = failure.args
         raise config.origin.refusal([Problem((*keys, key), problem)]) from None
     refuse_too_many_rows(name, cells.height)
-    table = typed_table(name, cells.lazy())
-    table.header = header
+    table = typed_table(name, cells.lazy(), header)
     # Sorted, since a database may give the same rows in any order.
     text = repr(header) + table.cells.sort(pl.all()).collect().write_csv()
     source = Source(file=name, sha256=hashlib.sha256(text.encode()).hexdigest())
@@ -65,7 +66,7 @@ def open_query(config: Config, keys: Keys, settings: Reading) -> Opened:
 def open_file(path: Path, name: str, settings: ClaimSettings, wanted: Sequence[str]) -> Opened:
     """The file is hashed while it is read."""
     written = path.stat().st_mtime_ns
-    tables = [open_table(path, name, settings, wanted)]
+    tables = open_tables(path, name, settings, wanted)
     pool = ThreadPoolExecutor(1)
     hashing = pool.submit(file_source, path, name)
     pool.shutdown(wait=False)
@@ -112,7 +113,7 @@ def _matches(path: Path) -> list[Path]:
     raise InputError(f"found no file {path}.{hint} Paths are relative to the config file")
 
 
-def open_table(path: Path, name: str, settings: ClaimSettings, wanted: Sequence[str]) -> Table:
+def open_tables(path: Path, name: str, settings: ClaimSettings, wanted: Sequence[str]) -> list[Table]:
     """By its first bytes, since many an export named .xls is text. Each reader is imported when needed."""
     try:
         if path.stat().st_size > limits.MAX_FILE_BYTES:
@@ -120,30 +121,25 @@ def open_table(path: Path, name: str, settings: ClaimSettings, wanted: Sequence[
                 f"{name}: is larger than {limits.MAX_FILE_BYTES / 2**30:g} GB. "
                 "Export only the columns that are needed, or save it as Parquet."
             )
-        with path.open("rb") as file:
-            start = file.read(4)
-        if start == b"PAR1":
-            return _parquet(path, name)
-        if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        content = unpack(path, name)
+        start = first_bytes(content)
+        if start.startswith(b"PAR1"):
+            table = parquet_table(content, name)
+            refuse_too_many_rows(name, table.height)
+            return [table]
+        if start.startswith((ZIP, b"\xd0\xcf\x11\xe0")):
             from lossmodel.ingest.workbook import read_workbook
 
-            return read_workbook(path, name, next(iter(settings.sheet), None), wanted)
+            return read_workbook(content, name, settings, wanted)
+        if opening := re.match(rb'(?:\xef\xbb\xbf)?\s*(\[?)\s*\{\s*"', start):
+            return [json_table(content, name, lines=not opening[1])]
         from lossmodel.ingest.delimited import read_delimited
 
-        return read_delimited(path, name, settings, wanted)
+        return [read_delimited(content, name, settings, wanted)]
     except OSError as error:
         raise InputError(
             f"{name}: {error.strerror}. Close it in other programs and check its access."
         ) from None
-
-
-def _parquet(path: Path, name: str) -> Table:
-    try:
-        cells = pl.scan_parquet(path, glob=False, hive_partitioning=False)
-        refuse_too_many_rows(name, cells.select(pl.len()).collect().item())
-        return typed_table(name, cells)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
-        raise InputError(f"{name}: is not a whole Parquet file. Export it again.") from None
 
 
 def refuse_too_many_rows(name: str, rows: int) -> None:

@@ -1,17 +1,21 @@
 """Amounts as ledgers write them: 1,234.50, 1.234,50 EUR, (1 234) or 1'234.-"""
 
+import re
+
 import polars as pl
 
 NO_VALUE = ["", "-", "--", "---", ".", "n/a", "n.a.", "na", "#n/a", "nan", "null", "none", "nil", "\\n"]
 
 # Named one by one, because other letters beside a number (CR, MIO, k) change what it means.
-_CODES = (
+CODES = re.findall(
+    r"\w+",
     "AED ARS AUD BGN BRL CAD CHF CLP CNY COP CZK DKK EGP EUR GBP HKD HUF IDR ILS INR ISK JPY KES KRW MAD MXN "
-    "MYR NGN NOK NZD PEN PHP PLN RMB RON RUB SAR SEK SGD THB TRY TWD UAH USD VND ZAR "
-    "euros? kr z\u0142 K\u010d Ft S?Fr Rs lei"
+    "MYR NGN NOK NZD PEN PHP PLN RMB RON RUB SAR SEK SGD THB TRY TWD UAH USD VND ZAR",
 )
-_CURRENCY = rf"(?i)((?:US|AU?|CA?|NZ|HK|S|R)?\p{{Sc}}|(?:{_CODES.replace(' ', '|')})\.?)"
-_SIGNS = {"\u20ac": "EUR", "EURO": "EUR", "EUROS": "EUR", "\u00a3": "GBP", "$": "USD", "US$": "USD"}
+_WORDS = "|".join([*CODES, "euros?|kr|z\u0142|K\u010d|Ft|S?Fr|Rs|lei"])
+_PREFIX = "(?:US|AU?|CA?|NZ|HK|S|R)?"
+CURRENCY = rf"(?i:({_PREFIX}\p{{Sc}}|(?:{_WORDS})\.?))"
+_SIGNS = {"\u20ac": "EUR", "EURO": "EUR", "EUROS": "EUR", "\u00a3": "GBP", "US$": "USD", "RMB": "CNY"}
 _DIGITS = r"[0-9.,](?:[0-9.,' ]*[0-9.,])?(?:[eE][-+]?[0-9]+)?"
 
 
@@ -38,8 +42,8 @@ def read_both_ways(text: pl.Series) -> pl.DataFrame:
         .lazy()
         .select(cell.str.normalize("NFKC").str.replace_many([*dashes, "\u2019", "\0"], [*"---'", ""]))
         .select(
-            cell.str.replace(_CURRENCY, " ").str.strip_chars().str.replace(r"([0-9])[.,]--?$", "${1}"),
-            currency=cell.str.extract(_CURRENCY),
+            cell.str.replace(CURRENCY, " ").str.strip_chars().str.replace(r"([0-9])[.,]--?$", "${1}"),
+            currency=cell.str.extract(CURRENCY),
         )
         .with_columns(digits=digits, sign=sign)
         .select(
@@ -58,6 +62,9 @@ def share_of_numbers(text: pl.Series) -> float:
     return filled.select(pl.coalesce("point", "comma").is_not_null().mean()).item() or 0.0
 
 
-def currencies_in(readings: pl.DataFrame) -> set[str]:
-    marks = readings.filter(pl.coalesce("point", "comma").is_not_null())["currency"].drop_nulls().unique()
-    return set(marks.str.to_uppercase().str.strip_chars(".").replace(_SIGNS))
+def currency_named(text: str) -> str | None:
+    """The currency in a sign, a header or a number format: its code, or a sign that several share."""
+    letter = r"[^\W\d_]"
+    signs = rf"(?:(?<!{letter}){_PREFIX})?[$\u00a2-\u00a5\u0e3f\u20a0-\u20c0]"
+    found = re.search(rf"(?i){signs}|(?<!{letter})(?:{_WORDS})(?!{letter})", text)
+    return found and _SIGNS.get(found[0].upper(), found[0].upper())

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import polars as pl
 
@@ -11,6 +12,8 @@ from lossmodel.findings import Finding, InputError
 
 HEADER_ROWS = 200  # how far down the header is looked for
 _SHOWN = 5
+_SAMPLE = 2_000
+NO_MARKS = pl.DataFrame(schema={"column": pl.String, "position": pl.UInt32, "currency": pl.String})
 
 
 def column_key(name: str) -> str:
@@ -47,7 +50,7 @@ def refusal(file: str, rows: Sequence[int] | pl.Series, problem: str) -> InputEr
     return InputError(f"{name_rows(file, rows)}: {problem}")
 
 
-@dataclass
+@dataclass(eq=False)
 class Table:
     """The columns of `cells` are named by position: "0", "1", ..."""
 
@@ -59,11 +62,26 @@ class Table:
     titles: Sequence[Sequence[str]] = ()  # the rows above the header
     # For a worksheet, the cells of a column that hold true numbers, which no decimal mark can confuse.
     true_numbers: Callable[[str], pl.Series] | None = None
-    # For a text file, its cells by the slower reader that takes what RFC 4180 does not.
-    lenient: Callable[[], pl.LazyFrame] | None = None
-    # For a text file, the positions of those marked rows that end before the header does.
-    cut_short: Callable[[pl.Series], pl.Series] | None = None
+    # For a worksheet, the cells whose format shows a currency.
+    formats: pl.DataFrame = field(default_factory=NO_MARKS.clone)
+    from_1904: bool = False  # whether serial dates count from then, as in workbooks from old Macs
+    numbers: pl.Series | None = None  # of all rows, where they do not simply follow `first_row`
+    cut_short: pl.Series | None = None  # for a text file, the positions of rows that end before the header
+    faults: dict[str, InputError] = field(default_factory=dict)  # why a column must not be used
     findings: list[Finding] = field(default_factory=list)
+
+    @cached_property
+    def sample(self) -> pl.DataFrame:
+        """The first rows, as text."""
+        return self.select([pl.all().cast(pl.String)], rows=_SAMPLE)
+
+    @cached_property
+    def height(self) -> int:
+        return self.select([pl.len()]).item()
+
+    def count(self, columns: Iterable[str]) -> int:
+        """How many of them the table has."""
+        return sum(bool(self.positions(column)) for column in columns)
 
     def positions(self, column: str) -> list[str]:
         """The columns that answer to a name; the exact spelling wins."""
@@ -82,11 +100,8 @@ class Table:
         try:
             return self.cells.slice(0, rows).select(columns).collect(engine="streaming")
         except pl.exceptions.PolarsError:
-            if self.lenient is None:
-                # The library's own message may quote cells, such as names, that must reach no log.
-                raise InputError(f"{self.name}: is damaged and cannot be read. Export it again.") from None
-        self.cells, self.lenient = self.lenient(), None
-        return self.select(columns, rows)
+            # The library's own message may quote cells, such as names, that must reach no log.
+            raise InputError(f"{self.name}: is damaged and cannot be read. Export it again.") from None
 
     def text(self, column: str) -> pl.Series:
         return self.select([pl.col(column).cast(pl.String)]).to_series()
@@ -94,5 +109,11 @@ class Table:
     def title(self, column: str) -> str:
         return repr(" ".join(self.header[int(column)].split()))
 
+    def number_of(self, positions: pl.Series) -> pl.Series:
+        return positions + self.first_row if self.numbers is None else self.numbers.gather(positions)
+
+    def position_of(self, numbers: pl.Series) -> pl.Series:
+        return numbers - self.first_row if self.numbers is None else self.numbers.search_sorted(numbers)
+
     def refusal(self, positions: pl.Series, problem: str) -> InputError:
-        return refusal(self.name, positions + self.first_row, problem)
+        return refusal(self.name, self.number_of(positions), problem)

@@ -54,11 +54,11 @@ def total_rows(table: Table, amounts: pl.Series, filled: pl.DataFrame, money: se
     if doubtful.any():
         raise table.refusal(
             positions.filter(doubtful),
-            "is labelled as a total and has the largest amount, but is not the sum of the other rows. "
+            "has the largest amount and the label or blanks of a total, but is not the others' sum. "
             "Delete the row if it is a total, or set claims.total_rows to false if it is a claim.",
         )
     if unproven.any():
-        rows = positions.filter(unproven) + table.first_row
+        rows = table.number_of(positions.filter(unproven))
         problem = "set aside as a total, though it does not add up or has no label."
         table.findings.append(
             Finding(
@@ -175,6 +175,12 @@ def _classify(values: Floats, signs: _Signs) -> tuple[Flags, Flags, Flags]:
     largest = values == values[~totals].max(initial=-np.inf)
     suspect = ~totals & (bare | (labelled & hollow))
     doubtful = suspect & largest & (np.count_nonzero(suspect) == 1)
+    # A rounded or stale total may have no more to show than its place and a blank id or date.
+    claims = np.flatnonzero(~totals & ~statistics)
+    for end in claims[[0, -1]] if len(claims) > 2 else ():
+        blanks, rest = signs.blank_share[end], values[claims].sum() - values[end]
+        if largest[end] and blanks > np.median(signs.blank_share):
+            doubtful[end] |= blanks > _HOLLOW or rest / 3 < values[end] < 3 * rest
     return totals | statistics, totals & (run == 0) & ~statistics, doubtful
 
 

@@ -1,84 +1,85 @@
 """Excel workbooks."""
 
-import re
-import zipfile
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
-from pathlib import Path
 from typing import Literal
 
 import fastexcel
+import numpy as np
 import polars as pl
 
-from lossmodel.config import limits
+from lossmodel.config.claims import ClaimSettings
+from lossmodel.config.schema import label_key
 from lossmodel.config.values import suggestion
-from lossmodel.findings import InputError
+from lossmodel.findings import Finding, InputError
+from lossmodel.ingest.packed import Content, opened
+from lossmodel.ingest.sheet_marks import Marks, read_marks
 from lossmodel.ingest.table import HEADER_ROWS, Table, find_header
 
+EVERY_SHEET = "*"
 
-def read_workbook(path: Path, name: str, sheet: str | None, wanted: Sequence[str]) -> Table:
-    """The named sheet, or else the only one that holds the wanted columns."""
+
+def read_workbook(content: Content, name: str, settings: ClaimSettings, wanted: Sequence[str]) -> list[Table]:
+    """The sheets that the settings name, or else the only one that holds the wanted columns."""
+    with opened(content) as file:
+        saved = file.read()
     try:
-        _refuse_oversized(path, name)
-        workbook = fastexcel.read_excel(path.read_bytes())
-        sheets = workbook.sheet_names
-        if sheet is not None:
-            sheets = [title for title in sheets if title.strip().casefold() == sheet.strip().casefold()]
-        tables = {title: _table(workbook, name, title, wanted) for title in sheets}
+        saved, marks = read_marks(saved, name)
+        workbook = fastexcel.read_excel(saved)
+        tables = {
+            title: _table(workbook, name, title, marks.get(title, Marks()), wanted, settings.summed)
+            for title in workbook.sheet_names
+        }
     except InputError:
         raise
     except (Exception, pl.exceptions.PanicException):  # a damaged archive raises errors of many kinds
         raise InputError(
             f"{name}: cannot be opened as a workbook. Remove any password and save it again as xlsx."
         ) from None
-    if not tables:
-        hint, known = suggestion(sheet or "", workbook.sheet_names), ", ".join(workbook.sheet_names)
-        raise InputError(f"{name}: has no sheet {sheet!r}.{hint} Set claims.sheet to one of {known}.")
-
-    filled = {title: table for title, table in tables.items() if table}
-    if not filled:
+    filled = [table for table in tables.values() if table]
+    listed = settings.sheet not in ([], [EVERY_SHEET])
+    candidates = _named(tables, name, settings.sheet) if listed else filled
+    if not candidates:
         raise InputError(f"{name}: is empty. Export the claims again, or set claims.sheet.")
-    found = {
-        title: sum(bool(table.positions(column)) for column in wanted) for title, table in filled.items()
-    }
-    complete = [title for title in filled if found[title] == len(wanted)]
-    if wanted and len(complete) > 1:
+    chosen = [table for table in candidates if listed or table.count(wanted) == len(wanted)]
+    if not chosen:  # the nearest, whose columns the refusal will show
+        return [max(filled, key=lambda table: (table.count(wanted), table.height))]
+    left = [table for table in filled if table not in chosen and resembles(table, chosen[0])]
+    # A sheet that is as wide, and lacks a column, has most likely renamed it.
+    renamed = [table for table in left if len(table.column_names()) >= len(chosen[0].column_names())]
+    if not listed and (renamed or (len(chosen) > 1 and not settings.sheet)):
+        lacking = f", though {_titles(renamed)} would need its columns renamed" if renamed else ""
         raise InputError(
-            f"{name}: the sheets {', '.join(complete)} could each hold the claims. Set claims.sheet."
+            f"{name}: the sheets {_titles(chosen + renamed)} could each hold claims{lacking}. "
+            'Set claims.sheet to one of them, to a list, or to "*" for all.'
         )
-    heights = {title: table.select([pl.len()]).item() for title, table in filled.items()}
-    return filled[max(filled, key=lambda title: (found[title], heights[title]))]
-
-
-def _refuse_oversized(path: Path, name: str) -> None:
-    if not zipfile.is_zipfile(path):
-        return
-    with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > limits.MAX_UNPACKED_BYTES:
-            raise InputError(
-                f"{name}: unpacks to more than {limits.MAX_UNPACKED_BYTES / 2**30:g} GB. "
-                "Save the claims as CSV or Parquet."
-            )
-        # The reader holds a sheet's whole rectangle in memory, so one stray far cell would exhaust it.
-        for member in archive.namelist():
-            if member.startswith("xl/worksheets/") and member.endswith(".xml"):
-                _refuse_sprawl(archive.read(member), name)
-
-
-def _refuse_sprawl(sheet: bytes, name: str) -> None:
-    far = set(re.findall(rb' r="([A-Z]{2,3})\d+"[^>/]*>', sheet))  # columns past Z, in cells with a value
-    if not far:
-        return
-    letters = max(far, key=lambda column: (len(column), column))
-    width = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
-    end = sheet.rfind(b"</c>")
-    last = re.findall(rb' r="[A-Z]+(\d+)"', sheet[max(0, end - 2**17) : end])
-    if last and width * int(last[-1]) > limits.MAX_SHEET_CELLS:
-        raise InputError(
-            f"{name}: a sheet reaches column {letters.decode()} and row {int(last[-1]):,}, more than "
-            f"{limits.MAX_SHEET_CELLS:,} cells. Delete the stray cells, or save the claims as CSV."
+    if left:
+        message = f"{name}: the sheets {_titles(left)} have much the same columns, and were not read."
+        remedy = "If they hold claims of this book, add them to claims.sheet."
+        chosen[0].findings.append(
+            Finding(code="sheets_left_out", level="warning", message=message, remedy=remedy)
         )
+    return chosen
+
+
+def resembles(table: Table, model: Table) -> bool:
+    """Whether it has rows, and most of the model's columns."""
+    names = model.column_names()
+    return table.height > 0 and 2 * table.count(names) > len(names)
+
+
+def _titles(tables: list[Table]) -> str:
+    return ", ".join(str(table.sheet) for table in tables)
+
+
+def _named(tables: dict[str, Table | None], name: str, sheets: list[str]) -> list[Table]:
+    titles = {label_key(title): title for title in tables}
+    for sheet in sheets:
+        if label_key(sheet) not in titles:
+            hint, known = suggestion(sheet, tables), ", ".join(tables)
+            raise InputError(f"{name}: has no sheet {sheet!r}.{hint} Set claims.sheet to one of {known}.")
+    return [table for key in dict.fromkeys(map(label_key, sheets)) if (table := tables[titles[key]])]
 
 
 def _load(
@@ -87,11 +88,8 @@ def _load(
     return workbook.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=kind)
 
 
-def _text(workbook: fastexcel.ExcelReader, sheet: str) -> pl.DataFrame:
+def _text(loaded: fastexcel.ExcelSheet) -> pl.DataFrame:
     """Every cell as text. An error such as #REF! must not pass for an empty cell, which may mean no limit."""
-    loaded = _load(workbook, sheet, "string")
-    if not loaded.width:
-        return pl.DataFrame()
     batch, errors = loaded.to_arrow_with_errors()
     columns = pl.DataFrame(batch).get_columns()
     found = defaultdict(list)
@@ -103,27 +101,58 @@ def _text(workbook: fastexcel.ExcelReader, sheet: str) -> pl.DataFrame:
     return pl.DataFrame([column.alias(str(position)) for position, column in enumerate(columns)])
 
 
-def _table(workbook: fastexcel.ExcelReader, name: str, sheet: str, wanted: Sequence[str]) -> Table | None:
-    cells = _text(workbook, sheet)
-    if cells.is_empty():
+def _table(
+    workbook: fastexcel.ExcelReader,
+    name: str,
+    sheet: str,
+    marks: Marks,
+    wanted: Sequence[str],
+    summed: list[str],
+) -> Table | None:
+    loaded = _load(workbook, sheet, "string")
+    if not loaded.width or (cells := _text(loaded)).is_empty():
         return None
+    # The position of each column that holds anything, by its place in the sheet.
+    first = loaded.selected_columns[0].absolute_index
+    used = [int(column.name) for column in cells if column.null_count() < cells.height] or [0]
+    places = {first + column: str(position) for position, column in enumerate(used)}
+    cells = cells.select(pl.nth(column).alias(places[first + column]) for column in used)
     top = cells.head(HEADER_ROWS).fill_null("").rows()
     above = find_header(top, wanted)
-    read_as = cache(lambda kind: _load(workbook, sheet, kind).to_polars())
+    body, start = cells.slice(above + 1), above + 1
+    table = Table(f"{name}, sheet {sheet}", list(top[above]), body.lazy(), start + 1, sheet, top[:above])
+    table.from_1904 = marks.from_1904
+    if marks.numbers:
+        table.numbers = pl.Series(marks.numbers[start:], dtype=pl.UInt32)
+
+    # A merged cell holds for each of its rows, but an amount counts once.
+    amounts = {position for column in summed for position in table.positions(column)}
+    origins: dict[str, np.ndarray] = defaultdict(lambda: np.arange(body.height))
+    for column, low, high in marks.merged:
+        if low >= start and column in places and places[column] not in amounts:
+            origins[places[column]][low - start : high - start + 1] = low - start
+    table.cells = body.with_columns(body[column].gather(rows) for column, rows in origins.items()).lazy()
+    read_as = cache(lambda kind: _load(workbook, sheet, kind).to_polars().slice(start)[:, used])
 
     def true_numbers(column: str) -> pl.Series:
         # Read as floats, text such as "1.234" is converted too; read as booleans, only true numbers are.
         numeric = read_as("boolean").to_series(int(column)).is_not_null()
-        numeric &= ~cells[column].is_in(["true", "false"]).fill_null(False)
-        values = pl.when(numeric).then(read_as("float").to_series(int(column)))
-        return pl.select(values).to_series().slice(above + 1)
+        numeric &= ~body[column].is_in(["true", "false"]).fill_null(False)
+        values = pl.select(pl.when(numeric).then(read_as("float").to_series(int(column)))).to_series()
+        return values.gather(origins[column]) if column in origins else values
 
-    return Table(
-        f"{name}, sheet {sheet}",
-        list(top[above]),
-        cells.slice(above + 1).lazy(),
-        first_row=above + 2,
-        sheet=sheet,
-        titles=top[:above],
-        true_numbers=true_numbers,
-    )
+    def under_header(found: pl.DataFrame) -> pl.DataFrame:
+        return found.filter(pl.col("row") >= start, pl.col("column").is_in(list(places))).with_columns(
+            pl.col("column").replace_strict(places, return_dtype=pl.String),
+            position=(pl.col("row") - start).cast(pl.UInt32),
+        )
+
+    table.true_numbers = true_numbers
+    formats = under_header(marks.currencies).filter(pl.col("position") < body.height)
+    table.formats = formats.select(table.formats.columns)
+    for (column,), formulas in under_header(marks.unsaved).group_by("column"):
+        table.faults[column] = table.refusal(
+            formulas["position"],
+            f"the formulas in {table.title(column)} have no saved value. Open it in Excel and save it.",
+        )
+    return table

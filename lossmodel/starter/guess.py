@@ -2,87 +2,159 @@
 
 import re
 from dataclasses import dataclass
+from itertools import combinations
 
+import numpy as np
 import polars as pl
 
 from lossmodel.findings import InputError
 from lossmodel.ingest.columns import evident_id
-from lossmodel.ingest.spelling import share_of_numbers
+from lossmodel.ingest.spelling import read_both_ways, share_of_numbers
 from lossmodel.ingest.table import Table, column_key
 
-_ROWS = 2_000
 # Each list runs from the surest name to the least sure.
 _AMOUNT = [
     r"ultimate|(total|gross) ?incurred|incurred ?total",
-    r"incurred|incurrido|aufwand",
+    r"incurred|incurrido|aufwand|claim charge|^charge",
+    r"settle|award",
     r"amount|amt|betrag|importe|montant|severity",
-    r"loss|claim|size|cost|schaden|siniestro|sinistre",
+    r"loss|claim|size|cost|damage|schaden|siniestro|sinistre",
     r"paid|payment|indemnity",
 ]
-_DATE = [
-    r"(loss|accident|occurrence|event|incident) ?(date|dt|year)|date of loss|^(dol|ay)$",
-    r"date|datum|fecha",
-]
-_DATE += [r"year|jahr|a\u00f1o|ann\u00e9e"]
-_DEDUCTIBLE = [r"deduct|^ded\b|excess|retention|franchise|franquicia|selbstbehalt"]
-_LIMIT = [r"limit"]
-_OTHER = [r"\b(id|no|nr|num|number|ref|code|count|age|zip|premium|exposure|insured)\b|(?<!pa)id$|nummer|#"]
-_NOT_OF_LOSS = [
-    r"birth|report|notif|clos|settle|valu|as of|paid|payment|transaction|incept|expir|policy|vehicle"
-]
+_ASKED = r"demand|claimed|request|sought|asked|billed|submitted|offer|initial|forderung|r.clam"
+_RECOVERY = r"recover|recour|subrog|salvage|regress"
+_RESERVE = r"reserve|outstanding|\bo/?s\b"
+_NOT_THE_LOSS = rf"{_ASKED}|{_RECOVERY}|{_RESERVE}|\bfees?\b|expense|alae"
+_DATE = r"date|datum|fecha|\b(dt|day|dol|doa|data)\b"
+_YEAR = r"year|jahr|a\u00f1o|ann\u00e9e|\b(ay|fy|yr|quarter|month|period)\b"
+_LOSS = r"loss|\bacc(id\w*)?\b|occur|event|incident|injury|schaden|sinist|siniestro|surven|^(dol|doa|ay)$"
+_REPORT = r"repor|\brpt\b|notif|advi[sc]e|received|filed|filing|lodge|regist|meld|d.clar|fnol|\bopen"
+_SETTLE = r"clos|settle|\bfin(al\w*)?\b|resol|dispos|cl.tur"
+_NOT_OF_LOSS = (
+    rf"{_REPORT}|{_SETTLE}|birth|\bdob\b|valu|as (of|at)|paid|payment|transaction|incept|expir|policy|vehicle"
+    r"|extract|export|snapshot|\b(run|load)|creat|updat|modif|entry|entered|process|effective|buil|construct"
+)
+_DEDUCTIBLE = r"deduct|^ded\b|excess|retention|franchise|franquicia|selbstbehalt"
+_INSURED = r"insured|\b(tiv|tsi|si)\b|versicherungssumme|assur.e|asegurada"
+_OTHER = r"\b(id|no|nr|num|number|ref|code|count|age|zip|premium|exposure)\b|(?<!pa)id$|nummer|#"
+_STATUS = r"status|statut|estado|\b(is )?(open|closed)\b"
+_LOOKS_LIKE_A_DATE = r"^(\d{4}-\d\d-\d\d|\d\d?[-/.]\d\d?[-/.](19|20)?\d\d)\b"
+_MOST_PARTS = 8
 
 
 @dataclass(frozen=True)
 class Guess:
-    amounts: list[str]  # the likeliest first
-    date: str | None
-    id: str | None
-    deductible: str | None
-    limit: str | None
+    """For each role, the columns that could have it, the likeliest first."""
+
+    amounts: list[str]
+    dates: list[str]  # of loss
+    other_dates: list[str]
+    ids: list[str]
+    limits: list[str]
+    deductibles: list[str]
+    insured: list[str]
+    reported: list[str]
+    settled: list[str]
+    statuses: list[str]
+    recoveries: list[str]
+    reserves: list[str]
     segments: list[str]
+    lines: list[str]  # amounts that add up to the first of `amounts`
 
 
-def _ranked(names: list[str], patterns: list[str]) -> list[str]:
-    found = [name for pattern in patterns for name in names if re.search(pattern, column_key(name))]
+def _words(name: str) -> str:
+    return column_key(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))  # dateOfLoss
+
+
+def _named(names: list[str], *patterns: str) -> list[str]:
+    found = [name for pattern in patterns for name in names if re.search(pattern, _words(name))]
     return list(dict.fromkeys(found))
 
 
+def _without(names: list[str], others: list[str]) -> list[str]:
+    return [name for name in names if name not in others]
+
+
 def guess_columns(table: Table) -> Guess:
-    sample = table.select([pl.all().cast(pl.String)], rows=_ROWS)
-    named = table.column_names()
-    cells = {
-        name: sample[table.positions(name)[0]].drop_nulls()
-        for name in named
-        if len(table.positions(name)) == 1
+    columns = {
+        name: table.sample[table.positions(name)[0]]
+        for name in table.column_names()
+        if len(table.positions(name)) == 1 and table.positions(name)[0] not in table.faults
     }
-    if not cells:
+    if not columns:
         raise InputError(f"{table.name}: found no header. Add a row of column names above the claims.")
+    cells = {name: column.drop_nulls() for name, column in columns.items()}
     names = list(cells)
-    numeric = [name for name in names if share_of_numbers(cells[name]) >= 0.5]
-    deductibles, limits, dates = (
-        _ranked(numeric, _DEDUCTIBLE),
-        _ranked(numeric, _LIMIT),
-        _ranked(names, _DATE),
-    )
-    taken = {*deductibles, *limits, *dates, *_ranked(names, _OTHER), evident_id(table)}
+    dated = _dated(cells)
+    numeric = [name for name in _without(names, dated) if share_of_numbers(cells[name]) >= 0.5]
+    ids = [name for name in names if name == " ".join((evident_id(table) or "").split())]
+    deductibles, limits, insured = (_named(numeric, pattern) for pattern in (_DEDUCTIBLE, "limit", _INSURED))
+    insured = _without(insured, _named(insured, r"loss|claim|\b(id|age|no)\b"))
+    free = _without(numeric, [*deductibles, *limits, *insured, *ids, *_named(names, _OTHER)])
     # Of columns that are named alike, amounts are the most varied. A row number varies too, but by ones.
-    free = sorted((name for name in numeric if name not in taken), key=lambda name: -_variety(cells[name]))
-    amounts = list(dict.fromkeys([*_ranked(free, _AMOUNT), *free]))
-    amounts = amounts or [name for name in numeric if name not in {*dates, evident_id(table)}]
+    free.sort(key=lambda name: -_variety(cells[name]))
+    likely = _without(free, _named(free, _NOT_THE_LOSS))
+    total, parts = _total_and_parts({name: columns[name] for name in names if name in free})
+    amounts = [*_named(likely, *_AMOUNT[:2]), *total, *_named(likely, *_AMOUNT), *likely, *free]
+    amounts = list(dict.fromkeys(amounts)) or _without(numeric, ids)
     if not amounts:
         raise InputError(
             f"{table.name}: found no column of amounts among {', '.join(names)}. Check the file."
         )
-    loss_dates = [name for name in dates if name not in _ranked(dates, _NOT_OF_LOSS)]
+    of_loss = _without(dated, _named(dated, _NOT_OF_LOSS))
+    # One day for all claims is the day of the export.
+    varied = [name for name in of_loss if cells[name].n_unique() > 1 or len(cells[name]) == 1]
+    dates = list(dict.fromkeys([*_named(of_loss, _LOSS), *varied, *_named(of_loss, _YEAR)]))
     few = [name for name in names if 1 < cells[name].n_unique() <= min(50, len(cells[name]) // 2)]
+    statuses = _named(_without(names, dated), _STATUS)
+    of_one_claim = _named(parts, rf"{_NOT_THE_LOSS}|{_AMOUNT[-1]}|\bnet\b")
     return Guess(
         amounts=amounts,
-        date=next(iter(loss_dates), None),
-        id=evident_id(table),
-        deductible=next(iter(deductibles), None),
-        limit=next(iter(limits), None),
-        segments=[name for name in few if name not in numeric and name not in dates],
+        dates=dates,
+        other_dates=_without(dated, dates),
+        ids=ids,
+        limits=limits,
+        deductibles=deductibles or _named(names, _DEDUCTIBLE),
+        insured=insured,
+        reported=_named(dated, _REPORT),
+        settled=_named(dated, _SETTLE),
+        statuses=statuses,
+        recoveries=_without(_named(free, _RECOVERY), amounts[:1]),
+        reserves=[] if _named(amounts[:1], *_AMOUNT[:2]) or total else _named(amounts[1:], _RESERVE),
+        segments=_without(few, [*numeric, *dated, *statuses]),
+        lines=[] if of_one_claim else parts,
     )
+
+
+def _dated(cells: dict[str, pl.Series]) -> list[str]:
+    """Days before years. "Paid to date" has a date's name, but holds amounts."""
+    names = list(cells)
+    spelt = [
+        name for name in names if cells[name].str.contains(_LOOKS_LIKE_A_DATE).sum() > len(cells[name]) / 2
+    ]
+    days = _without(_named(names, _DATE), _named(names, r"to date"))
+    years = [
+        name
+        for name in _named(names, _YEAR)
+        if cells[name].str.contains(r"^\D*(19|20)\d\d(\d\d|\.0)?$|\d[-/Q]|[A-Za-z]\W*\d").sum()
+        > len(cells[name]) / 2
+    ]
+    return list(dict.fromkeys([*days, *spelt, *years]))
+
+
+def _total_and_parts(columns: dict[str, pl.Series]) -> tuple[list[str], list[str]]:
+    """A column that is the sum of two or more others in nearly every row, and those others."""
+    values = {
+        name: read_both_ways(cells).select(pl.coalesce("point", "comma", 0.0)).to_series().to_numpy()
+        for name, cells in list(columns.items())[-_MOST_PARTS - 1 :]
+    }
+    names = [name for name in values if values[name].any()]
+    for total in _without(names, _named(names, _NOT_THE_LOSS)):
+        for count in range(len(names) - 1, 1, -1):
+            for parts in combinations(_without(names, [total]), count):
+                if np.isclose(sum(values[part] for part in parts), values[total], rtol=1e-3).mean() > 0.98:
+                    return [total], list(parts)
+    return [], []
 
 
 def _variety(cells: pl.Series) -> int:

@@ -125,6 +125,57 @@ def test_one_date_settles_the_order(read):
     assert read(dates("03/04/2020", "12/31/2020"), date="day").segments[0].date[0] == date(2020, 3, 4)
 
 
-@pytest.mark.parametrize("cell", ["soon", "31/02/2020", "12/31/2020", "5", "9999-12-31", "13 marbles 2020"])
+@pytest.mark.parametrize("cell", ["soon", "31/02/2020", "12/31/2020", "5", "3024-12-31", "13 marbles 2020"])
 def test_an_unreadable_date_stops_the_run_with_its_row(refusal, cell):
     assert f"row 4: {cell!r}" in refusal(dates("30/01/2020", "29/01/2020", cell), date="day")
+
+
+def days(read, *cells, **claims):
+    return read(dates(*cells), date="day", **claims).segments[0].date.tolist()
+
+
+@pytest.mark.parametrize("cell", ["Jul-24", "JUL24", "July '24"])
+def test_a_month_with_a_two_digit_year(read, cell):
+    assert days(read, cell) == [date(2024, 7, 16)]
+
+
+def test_a_day_without_its_year_is_no_month(refusal):
+    assert "is not a date" in refusal(dates("24-Jul"), date="day")
+
+
+@pytest.mark.parametrize(
+    ("cells", "years"),
+    [
+        (["2015/16", "2016/17"], [2015, 2016]),
+        (["2015-16"], [2015]),
+        (["2015/2016"], [2015]),
+        (["FY2009/10", "FY 2010/11"], [2009, 2010]),
+        (["FY09/10"], [2009]),
+        (["FY2010", "FY11"], [2010, 2011]),
+        (["1999/00", "2000/01", "2001/02"], [1999, 2000, 2001]),
+        (["2000/01", "2001/02"], [2000, 2001]),
+    ],
+)
+def test_a_financial_year_counts_as_the_year_in_which_it_begins(read, cells, years):
+    assert days(read, *cells) == days(read, *map(str, years))
+
+
+def test_among_months_2000_01_is_a_month(read):
+    assert days(read, "2000/01", "2000/02") == [date(2000, 1, 16), date(2000, 2, 15)]
+    assert days(read, "2011-12") == days(read, "2011/12", date_order="ymd") == [date(2011, 12, 16)]
+
+
+def test_a_two_digit_year_is_not_in_the_future(read):
+    assert days(read, "24/03/65", "24/03/66") == [date(1965, 3, 24), date(1966, 3, 24)]
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        *("00/00/00", "0000-00-00", "00000000", "0", "  /  /  ", "00/01/1900", "1/0/1900", "1900-01-01"),
+        *("1899-12-30 00:00:00", "0001-01-01", "1753-01-01", "9999-12-31", "31.12.9999", "99999999"),
+    ],
+)
+def test_a_placeholder_is_no_date(read, cell):
+    book = read(dates("2020-03-24", cell), {"experience": {"from": 2020, "to": 2020}}, date="day")
+    assert book.reconciliation.set_aside == {"no_date": 1}

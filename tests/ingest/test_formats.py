@@ -1,11 +1,16 @@
+import bz2
+import gzip
 import hashlib
 import io
+import lzma
 import zipfile
 from datetime import date, datetime
 from decimal import Decimal
 
 import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 import xlwt
@@ -82,20 +87,38 @@ def test_of_two_fitting_sheets_the_config_must_choose(losses, refusal):
     assert "Did you mean 'Gross'?" in refusal(content, sheet="Gros")
 
 
-def test_a_stray_far_cell_is_refused_before_it_exhausts_memory(refusal):
-    content = io.BytesIO()
-    with xlsxwriter.Workbook(content) as workbook:
-        sheet = workbook.add_worksheet()
-        sheet.write_column("A1", ["amount", 5])
-        sheet.write("ZZ200000", "x")
-    assert "column ZZ and row 200,000" in refusal(content.getvalue())
+def zipped(**members):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as files:
+        for name, content in members.items():
+            files.writestr(name, content)
+    return archive.getvalue()
+
+
+CSV = b"ref,amount\nA,5.5\nB,70\n"
+JSON_LINES = b'{"ref": "A", "amount": 5.5, "tags": [1]}\n\n{"amount": "70", "ref": 2}\n'
+PACKED = {
+    "gzip": gzip.compress(CSV),
+    "bzip2": bz2.compress(CSV),
+    "xz": lzma.compress(CSV),
+    "gzip of UTF-16": gzip.compress(CSV.decode().encode("utf-16")),
+    "zip": zipped(**{"2020/claims.csv": CSV, "__MACOSX/2020/._claims.csv": b"x"}),
+    "zip of a workbook": zipped(claims=xlsx(A=[["amount"], [5.5], [70]])),
+    "JSON lines": JSON_LINES,
+    "gzip of JSON lines": gzip.compress(b"\xef\xbb\xbf" + JSON_LINES),
+    "JSON list": b'[\n {"amount": 5.5},\n {"amount": 70}]',
+}
+
+
+@pytest.mark.parametrize("kind", PACKED)
+def test_packed_files_and_json(losses, kind):
+    assert losses(PACKED[kind]) == [5.5, 70]
 
 
 def test_damaged_files_are_refused(refusal):
-    archive = io.BytesIO()
-    with zipfile.ZipFile(archive, "w") as files:
-        files.writestr("claims.csv", "amount\n5\n")
-    assert "workbook" in refusal(archive.getvalue())
+    assert "holds 2 files" in refusal(zipped(a=CSV, b=CSV))
+    assert "not a whole" in refusal(gzip.compress(CSV)[:-9])
+    assert "not whole JSON" in refusal(JSON_LINES[:-9])
     assert "workbook" in refusal(xlsx(A=ROWS)[:900])
     assert "Parquet" in refusal(b"PAR1 and no more")
 
@@ -107,6 +130,7 @@ def test_damaged_files_are_refused(refusal):
         ("MAX_SEGMENTS", "line,amount\na,1\nb,2\nc,4\n", "3 segments; the most is 2"),
         ("MAX_FILE_BYTES", "line,amount\na,1\n", "is larger than"),
         ("MAX_UNPACKED_BYTES", xlsx(A=ROWS), "unpacks to more than"),
+        ("MAX_UNPACKED_BYTES", PACKED["gzip"], "unpacks to more than"),
     ],
     ids=lambda value: str(value)[:18],
 )
@@ -182,3 +206,42 @@ def test_files_that_cannot_be_meant(tmp_path, file, cause):
         (tmp_path / name).write_text("amount\n5\n")
     with pytest.raises(InputError, match=cause):
         read_book(config_from({"claims": {"file": file, "amount": "amount"}}, tmp_path))
+
+
+def parquet(**columns):
+    pq.write_table(pa.table(columns), content := io.BytesIO())
+    return content.getvalue()
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        pa.array([b"C1", b"C2", b"C1"]),
+        pa.array([b"\xff\x01", b"\xff\x02", b"\xff\x01"], pa.binary(2)),
+        pa.array([bytes(range(16)), bytes(range(200, 216)), bytes(range(16))], pa.uuid()),
+        pa.array([Decimal(10**45 + n) for n in (1, 2, 1)], pa.decimal256(50, 0)),
+    ],
+    ids=lambda ids: str(ids.type),
+)
+def test_binary_and_wide_ids_stay_apart(losses, ids):
+    assert losses(parquet(id=ids, amount=[5, 70, 1]), id="id", rows="transactions") == [6, 70]
+
+
+def test_text_saved_as_bytes_is_text(read):
+    book = read(parquet(line=["Zürich".encode()], amount=[b"5.5"]), segment="line")
+    assert (book.reconciliation.segments, book.reconciliation.total) == ({"Zürich": 1}, 5.5)
+
+
+def test_periods_wide_decimals_and_offset_time_zones(read, refusal):
+    months = pd.DataFrame({"month": pd.PeriodIndex(["2020-12", "2021-01"], freq="M")})
+    content = parquet(
+        month=pa.Table.from_pandas(months)["month"],
+        amount=pa.array([Decimal("1.234"), Decimal("70")], pa.decimal256(76, 38)),
+        at=pa.array([datetime(2020, 12, 31, hour) for hour in (18, 19)], pa.timestamp("us", "+05:30")),
+        tags=[[1], None],
+    )
+    by_month, by_day = (read(content, date=column).segments[0] for column in ("month", "at"))
+    assert list(by_month.loss) == [1.234, 70]
+    assert by_month.date.tolist() == [date(2020, 12, 16), date(2021, 1, 16)]
+    assert by_day.date.tolist() == [date(2020, 12, 31), date(2021, 1, 1)]
+    assert "'tags' holds values of the type List" in refusal(content, id="tags")

@@ -23,6 +23,9 @@ FORMS = {
     "every cell quoted": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
     "space before a quote": CLEAN.replace(",", ", ").replace("1234.5", '"1,234.5"'),
     "quote inside a cell": CLEAN.replace("A,", '5" pipe,').replace("C,", '6" pipe,'),
+    "text after a closing quote": CLEAN.replace("A,", '"A" jr,'),
+    "blank after a closing quote": CLEAN.replace("250", '"250" '),
+    "comma in the header": CLEAN.replace(",", ";").replace(".", ",").replace("ref", "ref, ours, new"),
     "delimiter ending each claim": CLEAN.replace("\n", ",\n").replace("amount,", "amount"),
     **{name: CLEAN.encode(name) for name in ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"]},
 }
@@ -109,7 +112,7 @@ def test_a_file_without_claims_is_refused(refusal, content, cause):
         "Ann Secret,100\nBob Secret,200\n",
         "Ann Secret,x,100\nBob Secret,y,\n",
         "name,amount\nAnn Secret,oops\n",
-        'name,amount\n"Ann Secret" jr,1\n',
+        'name,amount\n"Ann Secret jr,1\n',
         "name,amount\nSecret, Ann,1\n",
     ],
 )
@@ -131,3 +134,18 @@ def test_a_rare_short_row_has_lost_a_cell(losses, refusal, encoding):
     assert len(losses(saved("B,3500,"))) == 201
     assert len(losses(saved(*["B,3500"] * 16))) == 216  # as Excel saves a block with an empty last column
     assert len(losses(saved("A note", "", "Subtotal,134650"))) == 200
+
+
+@pytest.mark.parametrize("text", ["Paid (£)\n1200.5\n", "Paid (£)\n" + '"£1,200.50"\n' * 300])
+def test_pound_signs_as_excel_saves_them(losses, text):
+    assert set(losses(text.encode("cp1252"), amount="Paid (£)")) == {1200.5}
+
+
+@pytest.mark.parametrize(("encoding", "line"), [("cp1250", "Łódź"), ("cp1251", "Пожар"), ("cp932", "自動車")])
+def test_other_code_pages_are_still_told(read, encoding, line):
+    assert read(f"line;amount\n{line};5\n".encode(encoding), segment="line").segments[0].segment == line
+
+
+def test_bytes_that_are_not_the_encoding_far_down_are_refused(refusal):
+    content = "line,amount\nZürich,1\n".encode() + b"Bern,100.25\n" * 50_000 + "Genève,7\n".encode("cp1252")
+    assert "claims.encoding" in refusal(content)

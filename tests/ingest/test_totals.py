@@ -110,3 +110,15 @@ def test_a_row_that_may_be_a_total_or_a_claim_waits_for_the_config(losses, refus
 )
 def test_claims_that_resemble_totals_stay(read, text):
     assert read(text, **({"limit": "limit"} if "limit" in text else {})).reconciliation.set_aside == {}
+
+
+@pytest.mark.parametrize("share", [1.0003, 0.9, 0.5])
+@pytest.mark.parametrize("others", ["", "motor,closed,north"])
+@pytest.mark.parametrize("first", [False, True])
+def test_a_rounded_or_stale_total_with_no_label_is_never_fitted(read, refusal, share, others, first):
+    amounts = np.random.default_rng(2).lognormal(7, 1, 200).round(2)
+    rows = [f"C{n},2020,{amount},motor,closed,north\n" for n, amount in enumerate(amounts)]
+    rows.insert(0 if first else 200, f",,{share * amounts.sum():.0f},{others or ',,'}\n")
+    text = "ref,year,amount,line,status,zone\n" + "".join(rows)
+    assert f"row {2 if first else 202}" in refusal(text) and "claims.total_rows" in refusal(text)
+    assert read(text, total_rows=False).reconciliation.used == 201

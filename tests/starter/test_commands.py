@@ -1,3 +1,4 @@
+import csv
 import json
 import subprocess
 import sys
@@ -90,17 +91,71 @@ def test_init_takes_the_longest_sheet():
     assert read_book(load_config(CONFIG)).reconciliation.used == 2
 
 
+def test_init_takes_every_sheet_with_the_same_columns_and_names_the_others(capsys):
+    with xlsxwriter.Workbook("claims.xlsx") as workbook:
+        for title, amounts in {"2021": [5, 70], "2022": [900], "Summary": [975]}.items():
+            sheet = workbook.add_worksheet(title)
+            sheet.write_column("A1", ["line", *["motor"] * len(amounts)])
+            sheet.write_column("B1", ["amount", *amounts])
+    init(Path("claims.xlsx"))
+    assert read_book(load_config(CONFIG)).reconciliation.total == 975
+    assert 'sheet: "2021" (2 rows), "2022" (1 row). Not read: Summary (1 row).' in capsys.readouterr().out
+
+
 @pytest.mark.parametrize(
-    ("file", "amount"),
+    ("header", "amount", "day"),
     [
-        *[("danish_2167", "Loss"), ("danish_2492", "danish"), ("secura", "size"), ("soa_1991", "size")],
-        *[("liability_limits", "Loss"), ("french_motor", "ClaimAmount"), ("wisconsin_property", "Claim")],
-        ("us_auto", "PAID"),
+        ("extractDate,dateOfLoss,Amount Demanded,Amount Settled", "Amount Settled", "dateOfLoss"),
+        ("RunDate,Date,Claimed Amount,Paid", "Paid", "Date"),
+        ("Date Closed,When,Reserve Amount,Payment", "Payment", "When"),
+        ("ReporDate,AccDate,SumInsured,Paid to date", "Paid to date", "AccDate"),
     ],
 )
-def test_init_on_the_public_files(public_claims, file, amount):
-    init(public_claims / f"{file}.csv")
-    assert load_config(CONFIG).claims.amount == [amount]
+def test_init_chooses_the_loss_and_its_date_and_names_their_rivals(capsys, header, amount, day):
+    claims = drafted(f"{header}\n2021-05-01,2020-02-03,900,50\n2021-05-02,2020-11-30,7000,50\n").claims
+    assert (claims.amount, claims.date) == ([amount], day)
+    printed = capsys.readouterr().out
+    assert all(name in printed for name in header.split(","))
+
+
+def test_init_offers_the_other_columns_as_lines_that_work(capsys):
+    drafted(
+        "Loss date,Notified,Closed on,Status,Sum insured,Excess,Recoveries,Paid (£000)\n"
+        "2020-02-03,2020-02-10,2020-06-01,closed,9000,100,20,1.5\n"
+        "2020-11-30,2020-12-01,2020-12-24,closed,8000,100,0,2.5\n"
+    )
+    offered = ["report_date", "settle_date", "keep", "covariates", "deductible", "subtract"]
+    printed, text = capsys.readouterr().out, CONFIG.read_text(encoding="utf-8")
+    assert all(f"  {key}: " in printed for key in offered)
+    for key in [*offered, "basis"]:
+        text = text.replace(f"# {key}: ", f"{key}: ")
+    CONFIG.write_text(text, encoding="utf-8")
+    (claims,) = read_book(load_config(CONFIG)).segments
+    assert (list(claims.loss), list(claims.covariates["Sum insured"])) == ([1480, 2500], [9000, 8000])
+
+
+def test_init_takes_the_total_of_several_lines_and_offers_the_lines(capsys):
+    assert drafted("Fire,Theft,Both\n10,5,15\n0,7,7\n30,0,30\n").claims.amount == ["Both"]
+    assert "lines: [Fire, Theft]" in capsys.readouterr().out
+
+
+PUBLIC = {
+    **dict.fromkeys(["danish_2167", "liability_limits"], "Loss"),
+    **dict.fromkeys(["secura", "soa_1991"], "size"),
+    **{"danish_2492": "danish", "french_motor": "ClaimAmount", "wisconsin_property": "Claim"},
+    **{"us_auto": "PAID", "australian_injury": "AggClaim", "belgian_fire": "ClaimCost"},
+    **{"french_marine": "ClaimCharge", "danish_lines": "Total", "chicago_liability": "paid"},
+    **{"us_hurricanes": "damage", "nz_catastrophes": "OriginalCost"},
+}
+
+
+@pytest.mark.parametrize("file", PUBLIC)
+def test_init_on_the_public_files(public_claims, file):
+    init(path := public_claims / f"{file}.csv")
+    with path.open() as rows:
+        amounts = [amount for row in csv.DictReader(rows) if (amount := float(row[PUBLIC[file]] or 0)) > 0]
+    found = read_book(load_config(CONFIG)).reconciliation
+    assert (found.used, found.total) == (len(amounts), pytest.approx(sum(amounts), rel=1e-12))
 
 
 def test_check_prints_the_reconciliation_and_keeps_labels_as_text(capsys):
