@@ -17,6 +17,7 @@ from lossmodel.findings import Finding
 from lossmodel.formatting import listed
 from lossmodel.ingest.adjustment import trend_factors
 from lossmodel.ingest.exposure_table import AMOUNT, ExposureTable
+from lossmodel.ingest.immature import Immature, immature_years
 from lossmodel.ingest.terms import SegmentRows
 from lossmodel.ingest.valuations import Valuations
 from lossmodel.ingest.window import FIRST, LAST, Observation, Window
@@ -40,6 +41,7 @@ class Exposure:
     window: Window | None = None  # the book's; a segment's cells may cover less
     arrivals: Window | None = None  # from the book's first report or settlement to its valuation date
     valuations: Valuations | None = field(default=None, repr=False)
+    immature: Immature = field(default_factory=Immature)  # over the whole book, which shows it sooner
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,10 @@ class BookExposure:
         for one in segments:
             if several and whole and one.seen and one.name in exposure:
                 _refuse_holes(one.seen, [exposure[one.name]], self.config, f" of {one.name!r}")
+        if several and whole and not shared.arrivals:
+            parts = [(one.claims, exposure[one.name].cells) for one in segments if one.name in exposure]
+            immature = immature_years(parts, self.config.reported, sizes=not self.config.claims.development)
+            exposure = {name: replace(one, immature=immature) for name, one in exposure.items()}
         return exposure, self.findings + _launched_and_closed(windows, bounds)
 
 
