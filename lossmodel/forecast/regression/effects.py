@@ -17,7 +17,7 @@ FLAT_SD = 30.0
 # The sd of a category's effects has an exponential prior with mean 0.5.
 SPREADS = np.geomspace(0.005, 5, 48)
 SPREAD_LOG_PRIOR = np.log(SPREADS) - SPREADS / 0.5
-DRAWS = 4000
+DRAWS = 2048
 
 
 class Belief(NamedTuple):
@@ -47,16 +47,16 @@ class Belief(NamedTuple):
 class EffectPriors:
     columns: int  # without the years
     categories: list[slice]
-    beliefs: list[Belief]
+    beliefs: dict[str, Belief]
     times: Floats  # of the years; empty for none
 
     def normal(self, likelihood: Quadratic) -> tuple[Floats, Floats]:
-        """The precision and the linear term of a normal prior that acts on the covariates as the true one does.
+        """The precision and the linear term of a normal prior that stands in for the true one.
 
         Each category gets the spread that its levels show, and each expert's prior is matched in moments.
         """
         precisions, pull = np.full(self.columns, USUAL_SD**-2), np.zeros(len(likelihood.linear))
-        free = [next(iter(belief.contrast.weights)) for belief in self.beliefs]
+        free = [next(iter(belief.contrast.weights)) for belief in self.beliefs.values()]
         precisions[free] = FLAT_SD**-2
         years = self._years_precision()
 
@@ -70,7 +70,7 @@ class EffectPriors:
             own = np.linalg.inv(covariance[np.ix_(levels, levels)])
             precisions[levels] = 1 / _between_variance(own - np.diag(precisions[levels]), own @ mean[levels])
         prior = linalg.block_diag(np.diag(precisions), years)
-        for belief in self.beliefs:
+        for belief in self.beliefs.values():
             vector, (mean, covariance) = belief.contrast.vector(len(pull)), posterior(prior)
             before, variance = vector @ mean, vector @ covariance @ vector
             after, narrowed = belief.update(before, variance)
@@ -80,7 +80,7 @@ class EffectPriors:
         return prior, pull
 
     def _years_precision(self) -> Floats:
-        """A loose stand-in for the level's prior, which serves only to find where to expand the likelihood."""
+        """A loose stand-in for the level's prior, only to find where to expand the likelihood."""
         if not len(self.times):
             return np.zeros((0, 0))
         since = self.times - self.times[0]

@@ -1,4 +1,4 @@
-"""Tied amounts. Rescaled as they stand, the ties of each year would form a spike that a component could seize."""
+"""Tied amounts. Rescaled as they stand, each year's ties would form a spike for a component to seize."""
 
 from typing import NamedTuple
 

@@ -27,6 +27,7 @@ class Quadratic:
     information: Floats
     centre: Floats
     weight: float  # the information on a shift of all claims alike
+    at: Floats  # the effects about which it was expanded
     residuals: Residuals | None = None
 
     @classmethod
@@ -36,11 +37,11 @@ class Quadratic:
         centre = design.sums(weights) / total
         information = design.gram(weights) - total * np.outer(centre, centre)
         linear = design.sums(scores) - centre * scores.sum()
-        return cls(linear, information, centre, total)
+        return cls(linear, information, centre, total, np.zeros(design.width))
 
 
 def _expand(design: Design, observed: Observed, effects: Floats) -> Quadratic:
-    """One step of Fisher scoring. The information of g is the integral of g g' f / S(t) from t to the limit."""
+    """For Fisher scoring. The information of g is the integral of g g' f / S(t) from t to the limit."""
     fit = Residuals.fit(observed.less(design.times(effects)))
     survival = np.exp(-fit.cumulative_hazard.clip(max=600))
     mass = survival * fit.hazard * (fit.grid[1] - fit.grid[0])
@@ -68,7 +69,7 @@ def _expand(design: Design, observed: Observed, effects: Floats) -> Quadratic:
     trust = bread / meat * len(design) / (len(design) + SHAPE_COST)
     information = trust * bread * information
     linear = trust * found.linear + information @ effects
-    return Quadratic(linear, information, found.centre, trust * bread * found.weight, fit)
+    return Quadratic(linear, information, found.centre, trust * bread * found.weight, effects, fit)
 
 
 def _least_squares(design: Design, observed: Observed) -> Quadratic:
@@ -77,24 +78,26 @@ def _least_squares(design: Design, observed: Observed) -> Quadratic:
 
 
 def linearise(
-    design: Design, observed: Observed, mode: Callable[[Quadratic], Floats], start: Floats | None = None
+    design: Design, observed: Observed, mode: Callable[[Quadratic], Floats], start: Quadratic | None = None
 ) -> Quadratic:
     """The likelihood near the effects at which it settles with `mode`, which adds a prior and maximises."""
     some = slice(None, None, len(design) // SAMPLE + 1)
-    if len(np.unique(observed.value[some][observed.exact[some]])) < LEAST_CLAIMS:
+    if not design.width or len(np.unique(observed.value[some][observed.exact[some]])) < LEAST_CLAIMS:
         centre = design.sums(np.ones(len(design))) / max(len(design), 1)
-        return Quadratic(np.zeros(design.width), np.zeros((design.width, design.width)), centre, 0.0)
-    if start is None and some.step > 1:
-        start = mode(linearise(design.take(some), observed.take(some), mode))
-    effects, pace, before = mode(_least_squares(design, observed)) if start is None else start, 1.0, np.inf
+        nothing = np.zeros(design.width)
+        return Quadratic(nothing, np.zeros((design.width, design.width)), centre, 0.0, nothing)
+    if start is None:
+        rough = linearise(design.take(some), observed.take(some), mode) if some.step > 1 else None
+        start = _expand(design, observed, mode(rough or _least_squares(design, observed)))
+    found, pace, before = start, 1.0, np.inf
     for _ in range(MOST_STEPS):
-        found = _expand(design, observed, effects)
         assert found.residuals is not None
-        step = mode(found) - effects
+        step = mode(found) - found.at
         # The last step is left to the quadratic, whose error is a small part of that step.
         if (size := step @ found.information @ step) < 0.1 + 1e-5 * len(design):
             break
         moves = design.take(some).times(step) - found.centre @ step
-        pace = pace / 2 if size > before else pace
-        effects, before = effects + step * min(pace, 2 * found.residuals.sd / np.abs(moves).max()), size
+        pace, before = pace / 2 if size > before else pace, size
+        step *= min(pace, 2 * found.residuals.sd / np.abs(moves).max())
+        found = _expand(design, observed, found.at + step)
     return found

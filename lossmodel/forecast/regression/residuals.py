@@ -1,7 +1,7 @@
 """The working distribution of log claim size about its regression: a log hazard that is a cubic spline.
 
-A claim u, seen from its entry point t, has the log-likelihood  [exact] log h(u) - H(u) + H(t),  where H is the
-integral of the hazard h. So truncation and censoring cost nothing, and the fit is a concave Poisson regression
+A claim u, seen from its entry point t, has the log-likelihood  [exact] log h(u) - H(u) + H(t),  where H is
+the integral of the hazard h. So truncation and censoring cost nothing, and the fit is a Poisson regression
 on a grid. A constant hazard is a Pareto tail, and a linear log hazard a Weibull.
 """
 
