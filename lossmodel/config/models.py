@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -55,18 +55,46 @@ class Component(Section):
         return self
 
 
+class Tail(Section):
+    """A generalised Pareto tail, above a threshold that is averaged over."""
+
+    family: Literal["generalised_pareto"] = Field("generalised_pareto", description="The only choice.")
+    priors: dict[Literal["shape"], Statement] = Field(
+        {}, description="A prior on `shape`, which is 1 / tail index, and negative for a bounded loss."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _by_name(cls, value: object) -> object:
+        return {"family": value} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _a_distribution(self) -> Self:
+        for statement in self.priors.values():
+            statement.require_within("real", "shape")
+            if statement.table is not None or statement.improper or statement.fixed is not None:
+                raise ValueError("shape: give a range or a distribution, such as between: [0.3, 0.7]")
+        return self
+
+
 class Model(Section):
-    """A mixture."""
+    """A mixture, or a mixture spliced to a tail."""
 
     components: list[Component] = Field(
-        min_length=1, max_length=MAX_COMPONENTS, description="The distributions that are mixed."
+        [],
+        max_length=MAX_COMPONENTS,
+        description="The distributions that are mixed. A spliced model without them takes the average of the "
+        "other models as its body.",
     )
+    tail: Tail | None = Field(None, description="`generalised_pareto` makes the model a splice.")
     weights: list[Positive] | None = Field(
         None, description="Known shares of the losses that reach the floor. Without them, weights are fitted."
     )
 
     @model_validator(mode="after")
     def _weights_are_shares(self) -> Self:
+        if not (self.components or self.tail):
+            raise ValueError("give at least one of components, such as components: [{family: gamma}]")
         if self.weights is not None:
             if len(self.weights) != len(self.components):
                 raise ValueError(f"give one weight for each of the {len(self.components)} components")
@@ -75,7 +103,7 @@ class Model(Section):
         stated = any("weight" in component.priors for component in self.components)
         if stated and (self.weights is not None or len(self.components) == 1):
             raise ValueError("a weight has a prior, but the weights are known: keep one or the other")
-        if self.free_parameters == 0:
+        if self.components and self.free_parameters == 0:
             raise ValueError("every parameter is fixed, so there is nothing to fit: leave one uncertain")
         return self
 
@@ -90,7 +118,6 @@ class Model(Section):
         return total - fixed + (len(self.components) - 1 if self.weights is None else 0)
 
 
-# Among tied models of one size the earlier is selected, so heavier tails come first.
 POSITIVE_MODELS = {
     "pareto": Model.of("pareto"),
     "lognormal": Model.of("lognormal"),
@@ -108,4 +135,5 @@ SIGNED_MODELS = {
     "two_normals": Model.of("normal", "normal"),
     "two_student_t": Model.of("student_t", "student_t"),
 }
-DEFAULT_MODELS = POSITIVE_MODELS | SIGNED_MODELS
+SPLICED_MODELS = {"spliced": Model(tail=Tail())}
+DEFAULT_MODELS = POSITIVE_MODELS | SPLICED_MODELS | SIGNED_MODELS

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from typing import Any, Self
 
-from pydantic import Field, PrivateAttr, field_serializer, field_validator
+from pydantic import Field, PrivateAttr, field_serializer, field_validator, model_validator
 from ruamel.yaml import YAML
 
 from lossmodel.config.base import Section
@@ -63,9 +63,11 @@ class Config(Section):
     forecast: Forecast = Field(Forecast(), description="The year and the business to forecast.")
     credibility: bool = Field(True, description="False to give no figures pooled across segments.")
     models: dict[str, Model] | None = Field(
-        None, min_length=1, description="Mixtures to fit, by name. Without it, the default candidates."
+        None,
+        min_length=1,
+        description="Models to fit and average, by name. Without it, the default candidates.",
     )
-    select: Text | None = Field(None, description="Report this model, whichever compares best.")
+    select: Text | None = Field(None, description="Report this model, and not the average of all.")
     baselines: Baselines | None = Field(
         None, description="Conjugate baselines. Without it, every one that applies, with weak priors."
     )
@@ -94,6 +96,18 @@ class Config(Section):
                 'and none of < > : " / \\ | ? *'
             )
         return name
+
+    @model_validator(mode="after")
+    def _splices_have_bodies(self) -> Self:
+        for models in (self.models, *(override.models for override in self.segments.values())):
+            if models and any(model.tail for model in models.values()):
+                if self.claims.signed:
+                    raise ValueError("a model with a tail needs positive amounts, but claims.signed is true")
+                if all(model.tail for model in models.values()) and not all(
+                    m.components for m in models.values()
+                ):
+                    raise ValueError("a spliced model needs components, or other models to be its body")
+        return self
 
     @field_serializer("segments")
     def _only_what_differs(self, segments: dict[str, Override]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from lossmodel.arrays import Floats, Ints
+from lossmodel.fitting.pareto_tail import Exceedances, threshold_leaving
 from lossmodel.fitting.summary import ClaimSummary
 from lossmodel.results.charts import Curve
 from lossmodel.severity.base import Severity
@@ -76,7 +77,8 @@ def _banded(name: str, x: Floats, centre: Floats, draws: Floats) -> Curve:
 @dataclass(frozen=True)
 class _Charts:
     summary: ClaimSummary
-    severity: Mixture
+    severity: Severity
+    mixture: Mixture  # whose components are drawn
     claims: KaplanMeier
     largest: float  # censored or not
 
@@ -128,17 +130,18 @@ class _Charts:
 
     def density(self) -> dict[str, list[Curve]]:
         """Per unit of log amount where amounts are positive, so that areas on a log axis are shares."""
-        quantile_grid, severity = self.summary.quantile_grid, self.severity
+        quantile_grid = self.summary.quantile_grid
         low, high = (
             (quantile_grid[2], quantile_grid[-1]) if self.on_logs else (quantile_grid[5], quantile_grid[-6])
         )
         low, high = (low, high) if low < high else (quantile_grid[0], quantile_grid[-1])
         x = np.union1d(self.spaced(low, high, 90), np.clip(quantile_grid[20::40], low, high))
-        logs = np.array([self._component(k, x) for k in range(len(severity.families))])
+        logs = np.array([self._component(k, x) for k in range(len(self.mixture.families))])
         parts = np.exp(logs) * (x if self.on_logs else 1)
         edges = self.spaced(low, high, int(np.clip(2 * len(self.summary.sums.exact) ** (1 / 3), 5, 48)) + 1)
         bars = self._shares(edges) / np.diff(np.log(edges) if self.on_logs else edges)
-        curves = [_curve("Claims", edges, np.append(bars, bars[-1])), _curve("Model", x, parts.sum(axis=0))]
+        model = np.exp(self.severity.log_density(x)).mean(axis=0) * (x if self.on_logs else 1)
+        curves = [_curve("Claims", edges, np.append(bars, bars[-1])), _curve("Model", x, model)]
         if len(parts) == 1:
             return {"density": curves}
         owned = special.softmax(logs, axis=0)
@@ -149,7 +152,7 @@ class _Charts:
 
     def _component(self, k: int, x: Floats) -> Floats:
         """The log of the posterior mean of its weight times its density."""
-        whole = self.severity
+        whole = self.mixture
         alone = Mixture(
             whole.families[k : k + 1],
             whole.parameters[:, k : k + 1].copy(),
@@ -168,6 +171,32 @@ class _Charts:
             -np.diff(self.claims.at_least(closed)) - np.histogram(masses, closed, weights=on_masses)[0], 0
         )
 
+    def tail_index(self) -> dict[str, list[Curve]]:
+        """Hill's estimate of the Pareto shape, and the generalised Pareto's, by threshold."""
+        if not self.on_logs or not (ladder := Exceedances.ladder(self.summary)):
+            return {}
+        exact, censored, late = self.summary.fine
+        x = np.unique(threshold_leaving(exact, np.geomspace(4, exact.counts.sum() / 2, 30)))
+        # Maximum likelihood for a Pareto above x, with censoring and late entry.
+        logs = [
+            np.log(np.maximum(part.values / x[:, None], 1)) @ part.counts for part in (exact, censored, late)
+        ]
+        count = (exact.values > x[:, None]) @ exact.counts
+        total = logs[0] + logs[1] - logs[2]
+        ends = total / special.gammaincinv(count, np.array(BAND)[::-1, None])
+        hill = Curve(
+            name="Claims, with 90% band",
+            x=_rounded(x, 7),
+            y=_rounded(total / count, 4),
+            low=_rounded(ends[0], 4),
+            high=_rounded(ends[1], 4),
+        )
+        grids = [claims.posterior(np.zeros_like) for claims in ladder]
+        shapes = np.array([grid.draw(DRAWS, np.random.default_rng(0))[:, 0] for grid in grids]).T
+        thresholds = np.array([claims.threshold for claims in ladder])
+        stability = _banded("Claims, with 90% band", thresholds, np.median(shapes, axis=0), shapes)
+        return {"hill": [hill], "threshold_stability": [stability]}
+
     def mean_excess(self) -> dict[str, list[Curve]]:
         """With claims capped at the largest: that is finite for any tail, and known despite censoring."""
         amounts = self.claims.amounts
@@ -182,11 +211,15 @@ class _Charts:
 
 
 @np.errstate(all="ignore")  # densities underflow far from their component
-def claim_charts(summary: ClaimSummary, posterior: Mixture) -> dict[str, list[Curve]]:
+def claim_charts(summary: ClaimSummary, posterior: Severity, mixture: Mixture) -> dict[str, list[Curve]]:
     """The claims' curve comes first in each chart, then the model's, then the components'."""
     severity = posterior.thinned(DRAWS)
     claims = KaplanMeier.of(summary, severity)
     charts = _Charts(
-        summary, severity, claims, float(summary.sums.censored.values.max(initial=claims.amounts[-1]))
+        summary,
+        severity,
+        mixture.thinned(DRAWS),
+        claims,
+        float(summary.sums.censored.values.max(initial=claims.amounts[-1])),
     )
-    return charts.density() | charts.survival() | charts.mean_excess()
+    return charts.density() | charts.survival() | charts.mean_excess() | charts.tail_index()

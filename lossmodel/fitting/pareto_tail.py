@@ -32,7 +32,7 @@ def _above(points: WeightedPoints, threshold: float) -> WeightedPoints:
 
 
 def threshold_leaving(exact: WeightedPoints, counts: Floats) -> Floats:
-    """Amounts that about so many claims exceed. Each lies midway between two amounts, so no claim is on it."""
+    """Amounts that about so many claims exceed. Each lies midway between two claims' amounts."""
     from_top = np.cumsum(exact.counts[::-1])
     place = (len(exact) - 1 - np.searchsorted(from_top, counts - 0.5)).clip(1, len(exact) - 1)
     return (exact.values[place - 1] + exact.values[place]) / 2
@@ -44,7 +44,9 @@ class Exceedances:
 
     threshold: float
     sums: Sums
-    share: tuple[float, float]  # of the claims that entered below it, those that passed it and those that did not
+    share: tuple[
+        float, float
+    ]  # of the claims that entered below it, those that passed it and those that did not
     entries: WeightedPoints  # where those claims entered
 
     @classmethod
@@ -52,7 +54,9 @@ class Exceedances:
         """Above each of the thresholds that a splice is averaged over. Empty for too few claims."""
         exact, censored, late = summary.sums
         counts = FIRST_SHARE * exact.counts.sum() / 2.0 ** np.arange(40)
-        thresholds = np.unique(threshold_leaving(exact, counts[counts > LEAST_EXCEEDANCES][-MOST_THRESHOLDS:]))
+        thresholds = np.unique(
+            threshold_leaving(exact, counts[counts > LEAST_EXCEEDANCES][-MOST_THRESHOLDS:])
+        )
         thresholds = thresholds[thresholds < exact.values[-3]]  # three amounts, for two parameters
         if not len(thresholds):
             return []
@@ -66,7 +70,9 @@ class Exceedances:
         found = []
         for threshold in thresholds.tolist():
             sums = Sums(*(_above(part, threshold) for part in few))
-            passed = max(sums.exact.counts.sum() + sums.censored.counts.sum() - sums.truncated.counts.sum(), 0)
+            passed = max(
+                sums.exact.counts.sum() + sums.censored.counts.sum() - sums.truncated.counts.sum(), 0
+            )
             early = entries.values <= threshold
             own = WeightedPoints(
                 np.append(summary.floor, entries.values[early]), np.append(at_floor, entries.counts[early])
@@ -79,6 +85,11 @@ class Exceedances:
     def count(self) -> float:
         return float(self.sums.exact.counts.sum())
 
+    @property
+    def prior_weight(self) -> float:
+        """Thresholds are equally likely, but a new one fades in as claims arrive."""
+        return float(np.clip(self.count / LEAST_EXCEEDANCES - 1, 0.01, 1))
+
     @np.errstate(all="ignore")
     def log_likelihood(self, scale: Floats, shape: Floats) -> Floats:
         """log f = -log scale - (1 + shape) H and log S = -H, for H the cumulative hazard."""
@@ -89,7 +100,9 @@ class Exceedances:
         found = -self.count * np.log(scale) - (1 + shape) * exact - censored + late
         return np.nan_to_num(found, nan=-np.inf, neginf=-np.inf)
 
-    def posterior(self, log_prior: LogPrior = usual_prior, shapes: tuple[float, float] = SHAPES) -> "TailGrid":
+    def posterior(
+        self, log_prior: LogPrior = usual_prior, shapes: tuple[float, float] = SHAPES
+    ) -> "TailGrid":
         """The scale's prior is flat on the log scale, within e^7 of the median excess."""
         typical = np.log(self.sums.exact.quantile(np.array([0.5]))[0] - self.threshold)
         low, high = np.array([shapes[0], typical - 7]), np.array([shapes[1], typical + 7])
@@ -120,7 +133,9 @@ class TailGrid:
 
     def log_posterior(self, points: Floats) -> Floats:
         shape = points[:, 0].clip(*SHAPES)
-        found = self.claims.log_likelihood(*natural(np.column_stack([shape, points[:, 1]]))) + self.log_prior(shape)
+        found = self.claims.log_likelihood(*natural(np.column_stack([shape, points[:, 1]]))) + self.log_prior(
+            shape
+        )
         return np.where(shape == points[:, 0], found, -np.inf)
 
     @property

@@ -1,13 +1,11 @@
-"""Which candidate a segment reports."""
+"""The candidates compared by their ELPD."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from lossmodel.findings import Finding
 from lossmodel.fitting.fit import Fit
 from lossmodel.fitting.scoring import LooSample
-from lossmodel.priors.wording import amount
 from lossmodel.results import Comparison, FitResult
 
 TIE_ERRORS = 2.0
@@ -47,7 +45,7 @@ def compare(fits: list[Fit], loo_sample: LooSample) -> list[Fit]:
 
 
 def rivals(fits: list[FitResult], selected: str | None) -> list[FitResult]:
-    """The candidates that fit: the eligible ones that the score does not rule out, and the selected one."""
+    """The candidates that fit: the eligible ones that the score does not rule out, and the reported one."""
     plausible = [
         fit
         for fit in eligible(fits)
@@ -55,37 +53,3 @@ def rivals(fits: list[FitResult], selected: str | None) -> list[FitResult]:
         and (gap.tied or (gap.behind or 0) <= RULED_OUT * (gap.standard_error or 0))
     ]
     return [fit for fit in fits if fit in plausible or (fit.model, fit.method) == (selected, "bayes")]
-
-
-def select(fits: list[FitResult], pinned: str | None) -> tuple[str | None, list[Finding]]:
-    """The pinned model, or the simplest of those tied with the best; the first in the config among equals."""
-    contenders = eligible([fit for fit in fits if pinned in (None, fit.model)])
-    if not contenders:
-        what = "No candidate" if pinned is None else f"The pinned model, {pinned},"
-        message = (
-            f"{what} {'converged' if pinned is None else 'did not converge'}, so there are no figures to use."
-        )
-        return None, [
-            Finding(
-                code="no_fit",
-                level="error",
-                message=message,
-                remedy="Read each fit's findings, and try simpler models.",
-            )
-        ]
-    tied = [fit for fit in contenders if pinned or (fit.comparison and fit.comparison.tied)]
-    chosen = min(tied, key=lambda fit: fit.free_parameters)
-    if chosen.fits_tail:
-        return chosen.model, []
-    test = min(chosen.tail_tests, key=lambda test: test.p_value)
-    what = "claims above" if test.exhaustion is None else f"in the layer up to {amount(test.exhaustion)} from"
-    verdict = "The pinned model does not fit" if pinned else "No candidate fits"
-    finding = Finding(
-        code="tail_misfit",
-        level="warning",
-        message=f"{verdict} the tail. {chosen.model} expects {amount(test.expected or 0)} {what} "
-        f"{amount(test.attachment)}, against an actual {amount(test.actual)}.",
-        remedy="Do not price high layers from it. Fit the large claims apart with a threshold, "
-        "or add a model with another tail.",
-    )
-    return chosen.model, [finding]

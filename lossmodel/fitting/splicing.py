@@ -1,19 +1,38 @@
 """A spliced model: a fitted body, and a generalised Pareto tail at each of several thresholds."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy import special
 
 from lossmodel.arrays import Floats
+from lossmodel.claims import Claims
+from lossmodel.fitting.data import FitData
 from lossmodel.fitting.pareto_tail import Exceedances, TailGrid, natural
+from lossmodel.fitting.summary import TooFewClaims
 from lossmodel.posterior import Posterior
 from lossmodel.priors.observables import Observable
 from lossmodel.severity.base import Severity
 from lossmodel.severity.splice import Splice
 
-SWEEPS = 40
+SWEEPS = 30
+LEAST_POPULATION = 128
+
+
+def body_data(claims: Claims, data: FitData) -> FitData:
+    """The claims censored at the middle threshold, so that the tail does not bend the body."""
+    if ladder := Exceedances.ladder(data.summary):
+        top = ladder[len(ladder) // 2].threshold
+        early = claims.take(claims.truncation < top)
+        ends = {"loss": np.minimum(early.loss, top), "limit": np.minimum(early.limit, top)}
+        with suppress(TooFewClaims):
+            found = FitData.of(replace(early, censored=early.censored | (early.loss > top), **ends))  # type: ignore[arg-type]
+            if np.array_equal(found.summary.masses.values, data.summary.masses.values):  # members share them
+                return found
+    return data
 
 
 @dataclass(frozen=True)
@@ -48,20 +67,27 @@ class Threshold:
         share = smooth[:, 0] * special.expit(points[:, 2] + np.log(ratio))
         return Splice(body, np.full(len(points), threshold), share, *natural(points))
 
+    def _draw(self, count: int, rng: np.random.Generator) -> Floats:
+        passed, stayed = (rng.gamma(shape, size=count) for shape in self._beta)
+        return np.column_stack([self.grid.draw(count, rng), np.log(passed / stayed)])
+
     def posterior(self, body: Posterior[Severity], rng: np.random.Generator) -> Posterior[Splice]:
         count, (passed, stayed) = len(body), self._beta
-        odds = np.log(rng.gamma(passed, size=count) / rng.gamma(stayed, size=count))
-        points = np.column_stack([self.grid.draw(count, rng), odds])
+        points = self._draw(count, rng)
         best = np.append(self.grid.mode, np.log(passed / stayed))[None]
         if opinions := [one for one in self.opinions if self._bears_on_tail(one)]:
-            points = self._moved(body.draws, points, opinions, rng)
+            # The moves need a population, which a threshold with little weight may lack.
+            many = body.draws.take(np.arange(max(count, LEAST_POPULATION)) % count)
+            points = self._moved(many, self._draw(len(many), rng), opinions, rng)[:count]
             best = np.median(points, axis=0, keepdims=True)
         return replace(body, draws=self._splice(body.draws, points), point=self._splice(body.point, best))  # type: ignore[return-value]
 
     def _bears_on_tail(self, opinion: Observable) -> bool:
         """The body was fitted under the others."""
         at = opinion.at or 0.0
-        return at > self._beta[1] / self._beta.sum() if opinion.quantity == "var" else at > self.claims.threshold
+        return (
+            at > self._beta[1] / self._beta.sum() if opinion.quantity == "var" else at > self.claims.threshold
+        )
 
     def _moved(
         self, body: Severity, points: Floats, opinions: Sequence[Observable], rng: np.random.Generator
@@ -73,8 +99,8 @@ class Threshold:
         passed, stayed = self._beta
 
         def stated(trial: Floats) -> Floats:
-            severity = self._splice(body, trial)
-            return np.sum([one.terms(one.of(severity))[0] for one in opinions], axis=0)
+            severity: Any = self._splice(body, trial)
+            return np.array([one.terms(one.of(severity))[0] for one in opinions]).sum(axis=0)
 
         def target(trial: Floats) -> Floats:
             share = passed * special.log_expit(trial[:, 2]) + stayed * special.log_expit(-trial[:, 2])
@@ -87,7 +113,11 @@ class Threshold:
         current = target(points)
         for _ in range(SWEEPS):
             first, second, third = rng.integers(count, size=(3, count))
-            trial = points + 0.8 * (points[first] - points[second]) + 0.1 * spread[third] * rng.choice([-1, 1], (count, 1))
+            trial = (
+                points
+                + 0.8 * (points[first] - points[second])
+                + 0.1 * spread[third] * rng.choice([-1, 1], (count, 1))
+            )
             accept = (proposed := target(trial)) - current > -rng.standard_exponential(count)
             points, current = np.where(accept[:, None], trial, points), np.where(accept, proposed, current)
         return points

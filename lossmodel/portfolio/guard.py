@@ -17,7 +17,9 @@ def guarded[T](subject: str, findings: list[Finding], work: Callable[[], T]) -> 
     except Exception as error:
         logging.getLogger(__name__).exception("%s failed", subject)  # its text could quote a claim
         message = f"{subject} could not be computed ({type(error).__name__})."
-        remedy = "The fits and their figures per claim stand. The fault is in lossmodel; see its standard error."
+        remedy = (
+            "The fits and their figures per claim stand. The fault is in lossmodel; see its standard error."
+        )
         findings.append(Finding(code="pricing_failed", level="warning", message=message, remedy=remedy))
         return None
 

@@ -1,15 +1,19 @@
 """What will be fitted to one segment."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from lossmodel.claims import Claims
 from lossmodel.config import Config
-from lossmodel.config.models import DEFAULT_MODELS, POSITIVE_MODELS, SIGNED_MODELS, Model
+from lossmodel.config.models import DEFAULT_MODELS, POSITIVE_MODELS, SIGNED_MODELS, SPLICED_MODELS, Model
+from lossmodel.config.statements import Opinion
 from lossmodel.findings import Finding
+from lossmodel.fitting.averaging import Candidates, combine
 from lossmodel.fitting.data import FitData
+from lossmodel.fitting.fit import Fit
 from lossmodel.fitting.jobs import Job, generator
+from lossmodel.fitting.splicing import body_data
 from lossmodel.fitting.summary import TooFewClaims
 from lossmodel.forecast.completion import Completion, complete
 from lossmodel.forecast.size import SizeModel, fit_size_model
@@ -29,11 +33,14 @@ class SegmentInput:
     nil_claims: int
     exposure: Exposure | None
     config: Config  # the segment's own
+    largest_place: str = ""  # where the largest claim stands in the files, in brackets
 
     @classmethod
     def of(cls, book: Book, claims: Claims, config: Config) -> "SegmentInput":
         name = claims.segment
-        return cls(claims, book.nil_claims[name], book.exposure.get(name), config.for_segment(name))
+        known = claims.row is not None and len(claims)
+        place = f" ({book.place(claims.row[claims.loss.argmax()])})" if known else ""  # type: ignore[index]
+        return cls(claims, book.nil_claims[name], book.exposure.get(name), config.for_segment(name), place)
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,8 @@ class Plan:
     data: FitData | None  # None where no mixture can be fitted
     jobs: list[Job]
     findings: list[Finding]
+    models: dict[str, Model] = field(default_factory=dict)
+    largest_place: str = ""
 
     @property
     def claims(self) -> Claims:
@@ -55,17 +64,42 @@ class Plan:
     def generator(self, purpose: str) -> np.random.Generator:
         return generator(self.config.seed, self.claims.segment, purpose)
 
+    def combined(self, fits: list[Fit]) -> Candidates:
+        assert self.data is not None
+        opinions, rng = size_opinions(self.config), self.generator("average")
+        return combine(self.data, fits, self.models, self.config.select, opinions, rng)
+
+
+def size_opinions(config: Config) -> tuple[Opinion, ...]:
+    return tuple(opinion for opinion in config.opinions if opinion.quantity in OF_SIZE)
+
 
 def candidates(config: Config, claims: int, signed: bool) -> dict[str, Model]:
     if config.models is not None:
         return config.models
-    defaults = SIGNED_MODELS if signed else POSITIVE_MODELS
+    defaults = SIGNED_MODELS if signed else POSITIVE_MODELS | SPLICED_MODELS
     suited = {
         name: model
         for name, model in defaults.items()
-        if len(model.components) == 1 or claims >= CLAIMS_PER_PARAMETER * model.free_parameters
+        if len(model.components) <= 1 or claims >= CLAIMS_PER_PARAMETER * model.free_parameters
     }
     return suited | ({config.select: DEFAULT_MODELS[config.select]} if config.select else {})
+
+
+def jobs_for(claims: Claims, data: FitData, models: dict[str, Model], config: Config) -> list[Job]:
+    """Bayes and EM for each mixture, and Bayes for the body of each splice that names one."""
+    jobs = [
+        Job(claims.segment, name, "bayes", model, data, config.seed, size_opinions(config))
+        for name, model in models.items()
+        if model.components
+    ]
+    mixtures, bodies = [job for job in jobs if not job.model.tail], [job for job in jobs if job.model.tail]
+    below = body_data(claims, data) if bodies else data
+    return [
+        *mixtures,
+        *(replace(job, data=below) for job in bodies),
+        *(replace(job, method="em", opinions=()) for job in mixtures),
+    ]
 
 
 @np.errstate(all="ignore")
@@ -84,7 +118,7 @@ def plan_segment(given: SegmentInput) -> Plan:
         findings.append(Finding(code="too_few_claims", level="warning", message=str(reason), remedy=remedy))
         return Plan(given.nil_claims, config, completion, size, figures, None, [], findings)
     models = candidates(config, int(data.summary.sums.exact.counts.sum()), claims.signed)
-    opinions = tuple(opinion for opinion in config.opinions if opinion.quantity in OF_SIZE)
-    bayes = [Job(name, label, "bayes", model, data, config.seed, opinions) for label, model in models.items()]
-    jobs = [*bayes, *(replace(job, method="em", opinions=()) for job in bayes)]
-    return Plan(given.nil_claims, config, completion, size, figures, data, jobs, findings)
+    jobs = jobs_for(claims, data, models, config)
+    return Plan(
+        given.nil_claims, config, completion, size, figures, data, jobs, findings, models, given.largest_place
+    )

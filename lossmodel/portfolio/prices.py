@@ -8,7 +8,7 @@ import numpy as np
 from lossmodel.aggregate.measures import RETURN_LEVELS, AggregateLoss, annual_losses, grid_findings
 from lossmodel.claims import Claims
 from lossmodel.findings import Finding
-from lossmodel.fitting.diagnostics import about_selected
+from lossmodel.fitting.diagnostics import about_reported
 from lossmodel.forecast.experience import losses_behind
 from lossmodel.portfolio.draws import SegmentDraws
 from lossmodel.portfolio.guard import guarded
@@ -75,7 +75,10 @@ def price_segment(
         own = reported.result(estimates + (segment.frequency.estimates if segment.frequency else []))
         name = own.model
         fits = [own if (fit.model, fit.method) == (name, "bayes") else fit for fit in fits]
-        findings += about_selected(own, segment.sections.get("spreads", [])) + prices.findings
+        findings += (
+            about_reported(own, segment.sections.get("spreads", []), segment.what_ifs, plan.config)
+            + prices.findings
+        )
     result = segment_result(
         plan.completion.claims,
         selected=name,

@@ -9,18 +9,19 @@ from lossmodel.config.baselines import Baseline
 from lossmodel.conjugate.baselines import NotExact, fit_baseline
 from lossmodel.conjugate.update import Improper
 from lossmodel.findings import Finding
+from lossmodel.fitting.averaging import NOTABLE_WEIGHT, Candidates
 from lossmodel.fitting.charts import claim_charts
 from lossmodel.fitting.diagnostics import about_claims
 from lossmodel.fitting.em_against_bayes import em_against_bayes
 from lossmodel.fitting.fit import Fit
-from lossmodel.fitting.selection import compare, rivals, select
+from lossmodel.fitting.selection import rivals
 from lossmodel.forecast.backtest import backtest
 from lossmodel.forecast.frequency import Frequency, fit_frequency
 from lossmodel.portfolio.draws import SegmentDraws
 from lossmodel.portfolio.guard import guarded
 from lossmodel.portfolio.plan import Plan
 from lossmodel.portfolio.priors import review
-from lossmodel.portfolio.sensitivity import alternatives, without_largest
+from lossmodel.portfolio.sensitivity import alternatives, sensitivities, without_largest
 from lossmodel.portfolio.what_if import what_if
 from lossmodel.posterior import Posterior
 from lossmodel.results import FitResult, Spread
@@ -44,31 +45,51 @@ class FittedSegment:
 @np.errstate(all="ignore")  # infinite figures are answers
 def summarise_segment(plan: Plan, fits: list[Fit]) -> FittedSegment:
     """`fits` are those of `plan.jobs`, in that order."""
-    findings, name = list(plan.findings), None
-    if plan.data is not None:
-        fits = compare(fits, plan.data.loo_sample)
-        name, doubts = select([fit.facts for fit in fits], plan.config.select)
-        findings += doubts + about_claims(plan.data.summary, len(plan.claims))
-    reported = next((fit for fit in fits if (fit.facts.model, fit.facts.method) == (name, "bayes")), None)
-    results = [fit.result(estimates_of(fit, plan.figures, _forecast(plan, fit))) for fit in fits]
-    job = next((job for job in plan.jobs if (job.name, job.method) == (name, "bayes")), None)
-    reference = reported.posterior if reported else None
-    figures = plan.figures.of(reference.draws) if reference else {}
-    priors, prior_findings = review(plan, job, reference.draws if reference else None, figures)
+    found = plan.combined(fits) if plan.data else Candidates([], None, [])
+    reported, findings = found.reported, plan.findings + found.findings
+    results = [
+        fit.facts if fit is reported else fit.result(estimates_of(fit, plan.figures, _forecast(plan, fit)))
+        for fit in found.fits
+    ]
     baselines, skipped = _baselines(plan)
-    findings += prior_findings + skipped
-    fitting = rivals(results, name)
-    sections = {"spreads": _spreads(fitting), "priors": priors, "em_against_bayes": em_against_bayes(results)}
-    segment = FittedSegment(replace(plan, data=None, jobs=[]), results + baselines, sections, findings)
-    if not (reported and reference and job and plan.data):
+    # Priors on parameters, and the plot of components, are shown for the mixture with the most weight.
+    sampled = [
+        (job, fit.posterior.draws)
+        for job, fit in zip(plan.jobs, fits, strict=True)
+        if job.method == "bayes" and fit.posterior and reported
+    ]
+    job, mixture = max(sampled, key=lambda pair: found.weights.get(pair[0].name, -1), default=(None, None))
+    priors, prior_findings = review(plan, job, mixture, plan.figures.of(mixture) if mixture else {})
+    findings += (
+        about_claims(plan.data.summary, len(plan.claims), plan.config) if plan.data else []
+    ) + prior_findings
+    sections = {"priors": priors, "em_against_bayes": em_against_bayes(results)}
+    segment = FittedSegment(
+        replace(plan, data=None, jobs=[]), results + baselines, sections, findings + skipped
+    )
+    if not (reported and (reference := reported.posterior) and plan.data and mixture):
         return segment
 
-    sensitivity, less_largest = without_largest(plan, job, reference, figures)
-    sections |= {"sensitivity": sensitivity, "charts": claim_charts(plan.data.summary, reference.draws)}
-    segment = with_forecast(replace(segment, reported=reported), reference)
+    less_largest = without_largest(plan, reported)
+    rows, ruling = sensitivities(plan, reference, less_largest) if less_largest else ([], [])
+    carrying = [
+        fit for fit in results if fit.method == "bayes" and found.weights.get(fit.model, 0) >= NOTABLE_WEIGHT
+    ]
+    fitting = carrying if reported.facts.weights else rivals(results, reported.facts.model)
+    if len(fitting) > 1 and reported.facts in fitting:
+        own = reported.result(estimates_of(reported, plan.figures, _forecast(plan, reported)))
+        fitting = [own if fit is reported.facts else fit for fit in fitting]
+    sections |= {
+        "sensitivity": rows,
+        "spreads": _spreads(fitting),
+        "charts": claim_charts(plan.data.summary, reference.draws, mixture),
+    }
+    segment = with_forecast(
+        replace(segment, reported=reported, findings=segment.findings + ruling), reference
+    )
     if segment.frequency is None or plan.claims.floor < 0:
         return segment
-    others = alternatives(reported, fits, fitting, less_largest, plan.figures.largest)
+    others = alternatives(found, less_largest, fitting, plan.figures.largest)
     cases = guarded("The sensitivities", segment.findings, lambda: [what_if(plan, one) for one in others])
     return replace(segment, what_ifs=cases or [])
 

@@ -54,7 +54,7 @@ class Average(Severity):
         return self._joined(lambda one: getattr(one, method)(amounts))
 
     @cached_property
-    def mass_weights(self) -> Floats:  # type: ignore[override]
+    def mass_weights(self) -> Floats:
         return self._joined(lambda one: one.mass_weights)
 
     @property

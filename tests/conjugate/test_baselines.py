@@ -16,7 +16,7 @@ from lossmodel.conjugate.normal import NormalInverseGamma, NormalMean
 from lossmodel.conjugate.stated import precision_of
 from lossmodel.conjugate.update import Improper, NormalData, ShareData
 from lossmodel.risk.beliefs import Draws
-from lossmodel.risk.estimates import with_estimates
+from lossmodel.risk.estimates import estimates_of
 from lossmodel.risk.figures import Figures
 from lossmodel.risk.losses import decide
 from tests.support import codes, model_of, results_of
@@ -27,7 +27,7 @@ INTERVAL = [0.05, 0.5, 0.95]
 
 def baseline(name, claims, **settings):
     fit = fit_baseline(name, Baselines.model_validate({name: settings}).chosen[name], claims)
-    return with_estimates(fit, Figures([0.99], [5000], [], 1e4, {}))
+    return fit.result(estimates_of(fit, Figures([0.99], [5000], [], 1e4, {})))
 
 
 def interval(estimate):

@@ -19,7 +19,7 @@ from lossmodel.conjugate.update import Improper, NormalData, RateData, ShareData
 from lossmodel.priors.distributions import Prior
 from lossmodel.quadrature import SCORES
 from lossmodel.risk.beliefs import Exact
-from lossmodel.risk.estimates import with_estimates
+from lossmodel.risk.estimates import estimates_of
 from lossmodel.risk.figures import Figures
 from lossmodel.risk.losses import STANDARD, decide
 from tests.support import TEXTBOOK
@@ -75,7 +75,7 @@ def exponential_gamma_predictive(shape, rate, threshold):
     baseline = Baseline.model_validate({"priors": {"rate": {"mean": 0.0002, "sd": 0.0001}}})
     fit = fit_baseline("exponential", baseline, Claims.of(LIFETIMES))
     assert fit.facts.posterior.posterior == pytest.approx({"shape": shape, "rate": rate})
-    figure = with_estimates(fit, Figures([0.5, 0.995, 0.999], [], [], 3509, {})).estimate
+    figure = fit.result(estimates_of(fit, Figures([0.5, 0.995, 0.999], [], [], 3509, {}))).estimate
     return {
         "survival_at_3000": fit.posterior.average(fit.posterior.draws.survival(threshold)),
         "predictive_median": figure("var", 0.5).predictive,

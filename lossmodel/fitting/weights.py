@@ -1,0 +1,87 @@
+"""The weights of an average over models: pseudo-BMA+ on a score that stresses the large claims."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import special
+
+from lossmodel.arrays import Floats
+from lossmodel.fitting.data import FitData
+from lossmodel.fitting.pareto_tail import threshold_leaving
+from lossmodel.severity.base import Severity
+
+TAIL_CLAIMS = 1.5  # times the square root of all claims
+WHOLE_RANGE = 0.1  # the weight of the plain ELPD, beside 1 for the tail's
+BOOTSTRAPS = 1024
+DRAWS = 256
+LEAST_LOG_DENSITY = -500.0
+
+
+@dataclass(frozen=True)
+class Scored:
+    """A model's leave-one-out log densities: their sum over all claims, and those of the LOO sample."""
+
+    severity: Severity
+    elpd: float
+    pointwise: Floats
+
+
+@dataclass(frozen=True)
+class TailScore:
+    """The log density of each claim above `threshold`, and for the rest the log probability of being below.
+
+    This censored likelihood is a proper score (Diks, Panchenko and van Dijk, 2011).
+    """
+
+    data: FitData
+    threshold: float
+
+    @classmethod
+    def of(cls, data: FitData) -> Self:
+        exact = data.summary.sums.exact
+        count = exact.counts.sum()
+        return cls(data, threshold_leaving(exact, np.array([min(TAIL_CLAIMS * count**0.5, count / 2)]))[0])
+
+    @property
+    def large_claims(self) -> int:
+        sample = self.data.loo_sample
+        return int(sample.weight[sample.loss > self.threshold].sum())
+
+    def pointwise(self, model: Scored) -> Floats:
+        sample = self.data.loo_sample
+        small = sample.loss <= self.threshold
+        entries, place = np.unique(sample.entry[small], return_inverse=True)
+        reaching = model.severity.thinned(DRAWS).reaching(np.append(entries, self.threshold))
+        found = model.pointwise.copy()
+        # A claim censored below the threshold may have been on either side.
+        below = np.log1p(-(reaching[:, -1:] / reaching[:, :-1]).mean(axis=0))[place]
+        found[small] = np.where(sample.censored[small], 0, below)
+        return found
+
+    def weights(self, models: Sequence[Scored], prior: Floats, tail: float = 1.0) -> Floats:
+        """The mean of softmax(log prior + score) over the score's sampling error, taken as normal.
+
+        That keeps a close rival in the average, and lets the weights move smoothly as claims arrive.
+        """
+        if len(models) == 1:
+            return np.ones(1)
+        counts, share = self.data.loo_sample.weight, WHOLE_RANGE if tail else 1.0
+        large = _finite([self.pointwise(model) for model in models]) * tail
+        each = large + share * _finite([model.pointwise for model in models])
+        totals = large @ counts + share * np.nan_to_num([model.elpd for model in models], nan=-np.inf)
+        each -= np.average(each, axis=1, weights=counts)[:, None]
+        each -= each.mean(axis=0)
+        variances, axes = np.linalg.eigh((each * counts) @ each.T)
+        root = (axes * np.sqrt(variances.clip(0))) @ axes.T
+        errors = np.random.default_rng(0).standard_normal((BOOTSTRAPS, len(models))) @ root
+        return special.softmax(np.log(prior) + totals + np.vstack([errors, -errors]), axis=1).mean(axis=0)
+
+
+def _finite(logs: list[Floats]) -> Floats:
+    return np.maximum(np.nan_to_num(logs, nan=-np.inf), LEAST_LOG_DENSITY)
+
+
+def pooled_pointwise(models: Sequence[Scored], weights: Floats) -> Floats:
+    return special.logsumexp(_finite([model.pointwise for model in models]), axis=0, b=weights[:, None])
