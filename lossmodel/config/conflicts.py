@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from lossmodel.config.claims import ClaimSettings
+from lossmodel.config.effects import size_problems
 from lossmodel.config.models import DEFAULT_MODELS, SIGNED_MODELS
 from lossmodel.config.origin import Problem
 from lossmodel.config.schema import Config, label_key
@@ -35,6 +36,7 @@ def _conflicts(config: Config) -> Iterator[Problem]:
             yield Problem(("opinions", place), "has no use with `forecast.frequency: constant`. Remove one")
     if config.forecast.year and not config.claims.date:
         yield Problem(("forecast", "year"), "needs claims.date, the column of loss dates or years")
+    yield from size_problems(config.claims)
     yield from _models(config)
 
 
@@ -56,7 +58,7 @@ def _terms(claims: ClaimSettings) -> Iterator[tuple[str, str]]:
         if claims.limit <= max(lowest):
             yield "limit", f"must be above {max(lowest):g}, found {claims.limit:g}. For no limit, remove it"
     for key in ("trend", "development"):
-        if getattr(claims, key) and not claims.date:
+        if (given := getattr(claims, key)) and not claims.date and getattr(given, "rate", None) != 0:
             yield key, "needs claims.date, the column of loss dates or years"
 
 
