@@ -90,7 +90,7 @@ def sum_transactions(rows: pl.DataFrame, settings: ClaimSettings, files: list[st
     fixed = [
         name for name in rows.columns if name in ("first", "last", "segment") or name.startswith("term:")
     ]
-    filters = {label(name) for name in [*settings.segment, *settings.keep, *settings.drop]}
+    filters = {label(name) for name in [*settings.segment, *settings.keep, *settings.drop, *settings.negate]}
     statuses = [name for name in rows.columns if name.startswith(("label:", "reported", "settled"))]
     if settings.as_of:
         rows = rows.sort("as_of", maintain_order=True)
