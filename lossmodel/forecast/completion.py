@@ -87,6 +87,7 @@ def complete(
 def as_at(claims: Claims, exposure: Exposure, config: Config, day: date) -> tuple[Claims, Exposure]:
     """A segment's claims and exposure, as a file cut at the end of an earlier day would have shown them."""
     assert claims.date is not None and exposure.window
+    start, end = exposure.window
     last, valuations = day_number(day), exposure.valuations
     known = claims.date <= np.datetime64(day)
     if valuations and last < valuations.valued.days[0]:  # the file does not say what was known then
@@ -102,7 +103,7 @@ def as_at(claims: Claims, exposure: Exposure, config: Config, day: date) -> tupl
     return claims.take(known), replace(
         exposure,
         cells=clipped(exposure.cells, date.min, day),
-        window=(exposure.window[0], min(exposure.window[1], day)),
+        window=(start, min(end, day)),
         arrivals=exposure.arrivals and (exposure.arrivals[0], min(exposure.arrivals[1], day)),
         valuations=valuations,
         immature=Immature(),

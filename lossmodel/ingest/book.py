@@ -19,7 +19,7 @@ from lossmodel.ingest.evident import EvidentTerms
 from lossmodel.ingest.exposure import BookExposure, Exposure
 from lossmodel.ingest.histories import settle_histories, sum_transactions
 from lossmodel.ingest.ledger import doubts, reconcile, unmatched_values
-from lossmodel.ingest.reading import name_places, read_listing, split_lines
+from lossmodel.ingest.reading import PLACE, name_places, read_listing, split_lines
 from lossmodel.ingest.rows import LIVE, label
 from lossmodel.ingest.segments import name_segments, split_by_segment
 from lossmodel.ingest.sources import Source
@@ -70,6 +70,11 @@ def read_book(config: Config, frame: Any = None) -> Book:
         *(label(name) for name in columns.labels if name not in columns.carried),
     ]
     entries = history_entries(rows, claims, settings)
+    if entries is not None:
+        firsts = entries.filter(pl.col("place").is_first_distinct())
+        claims = claims.with_columns(
+            entered=PLACE.replace_strict(firsts["place"], firsts["as_of"], default=None)
+        )
     claims, seen = claims.drop(spent, strict=False), None
     if settings.date:
         claims, seen, strays = observed(claims, config, files)

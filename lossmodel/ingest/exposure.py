@@ -110,8 +110,8 @@ def _book_window(
     stated, arrived = (config.experience or Experience()).days, seen.arrived(config)
     valuation, span = config.claims.valuation and last_day(config.claims.valuation), table and table.span()
     first, last = _within(stated, span)
-    if arrived or last:
-        first, last = _within((first, last), (None, arrived[1] if arrived else valuation))
+    if arrived or last or seen.entered:  # the last days are observed, though their claims are yet to come
+        first, last = _within((first, last), (None, arrived[1] if arrived else valuation or seen.entered))
     if (window := seen.window(config, first, last)) is None:
         return None, []
     start, end = window = window[0], min(window[1], valuation or date.max)

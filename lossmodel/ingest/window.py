@@ -22,7 +22,7 @@ type Window = tuple[date, date]
 MOST_STRAYS = 0.05  # of the claims. More may be a part of the book, so the run stops
 FIRST, LAST = pl.col("first"), pl.col("last")
 MIDDLE = ((FIRST.to_physical() + LAST.to_physical()) // 2).cast(pl.Date)
-DATES = ("first", "last", "reported", "settled")
+DATES = ("first", "last", "reported", "settled", "entered")
 
 
 def arrival_role(settings: ClaimSettings) -> str | None:
@@ -60,6 +60,7 @@ class Observation:
     timeline: Timeline
     arrivals: Timeline | None  # of the dates on which the claims entered the file
     delays: pl.Series | None  # in days, a sample
+    entered: date | None  # the last day on which a claim has its first snapshot or transaction
 
     @classmethod
     def of(cls, rows: pl.DataFrame, config: Config) -> Self:
@@ -75,11 +76,11 @@ class Observation:
         if "stray" in rows.columns:
             rows = rows.filter(~pl.col("stray"))
         timeline = Timeline.of(rows.select(MIDDLE).to_series().to_numpy(), stated.skip + stated.quiet)
-        delays = None
-        if role and arrivals:
+        delays, entered = None, rows.select(pl.max("entered")).item() if "entered" in rows.columns else None
+        if role := role if arrivals else "entered" if entered else None:
             sample = rows.gather_every(1 + rows.height // 10_000)
             delays = sample.select((pl.col(role) - LAST).dt.total_days().drop_nulls()).to_series()
-        return cls(timeline, arrivals, delays)
+        return cls(timeline, arrivals, delays, entered)
 
     def arrived(self, config: Config) -> Window | None:
         """From the first arrival to the valuation date: the stated one, unless claims stop before it."""
@@ -95,7 +96,7 @@ class Observation:
         own = as_date(self.timeline.days[0]), as_date(self.timeline.days[-1])
         quiet = config.experience.quiet if config.experience else []
         slack = 0.0
-        if self.delays is not None and last:
+        if self.delays is not None and len(self.delays) and last:
             slack = float(self.delays.clip(0, max((last - own[1]).days, 0)).to_numpy().mean())
         start = as_date(self.timeline.edge(1, day_number(first) if first else None))
         end = as_date(self.timeline.edge(-1, day_number(last) if last else None, slack))
