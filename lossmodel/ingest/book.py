@@ -19,6 +19,7 @@ from lossmodel.ingest.evident import EvidentTerms
 from lossmodel.ingest.exposure import BookExposure, Exposure
 from lossmodel.ingest.histories import settle_histories, sum_transactions
 from lossmodel.ingest.ledger import doubts, reconcile, unmatched_values
+from lossmodel.ingest.profile import Profile, read_profiles
 from lossmodel.ingest.reading import PLACE, name_places, read_listing, split_lines
 from lossmodel.ingest.rows import LIVE, label
 from lossmodel.ingest.segments import name_segments, split_by_segment
@@ -39,6 +40,7 @@ class Book:
     set_aside: pl.DataFrame  # file, row, reason, amount, note, and id where the config names one
     exposure: dict[str, Exposure] = field(default_factory=dict)  # empty with neither dates nor a table
     tables: list[str] = field(default_factory=list)  # the files and sheets that `Claims.row` points into
+    profiles: dict[str, Profile] = field(default_factory=dict)  # empty without `forecast.profile`
 
     def place(self, *rows: int) -> str:
         """Values of `Claims.row` in words, such as "claims.csv, row 12"."""
@@ -101,15 +103,17 @@ def read_book(config: Config, frame: Any = None) -> Book:
     reconciliation = reconcile(rows, aside, segments, config)
     exposure, of_exposure = shared.by_segment(segments)
     valuations = valuations_by_segment(entries, parts, config)
+    profiles, profile_source, of_profile = read_profiles(config, list(parts))
     return Book(
         segments=[segment.claims for segment in segments],
         nil_claims={segment.name: segment.nil_claims for segment in segments},
         reconciliation=reconciliation,
-        findings=findings + merged_labels + doubts(reconciliation) + of_exposure,
-        sources=listing.inputs + ([shared.table.source] if shared.table else []),
+        findings=findings + merged_labels + doubts(reconciliation) + of_exposure + of_profile,
+        sources=listing.inputs + ([shared.table.source] if shared.table else []) + profile_source,
         set_aside=aside,
         exposure={name: replace(one, valuations=valuations.get(name)) for name, one in exposure.items()},
         tables=files,
+        profiles=profiles,
     )
 
 
