@@ -2,14 +2,20 @@
 
 import json as json_text
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+import numpy as np
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from lossmodel.config import load_config
+from lossmodel.claims import Claims
+from lossmodel.config import Config, load_config
 from lossmodel.findings import Finding, InputError
 from lossmodel.reconciliation import Reconciliation
+
+if TYPE_CHECKING:
+    from lossmodel.ingest import Book
 
 _SEGMENTS_SHOWN = 30
 
@@ -30,6 +36,7 @@ def check(config: Path, *, json: bool = False, set_aside: Path | None = None) ->
     from lossmodel.ingest import read_book  # after the config, whose errors need not wait for polars
 
     book = read_book(settings)
+    _try_priors(book, settings)
     if set_aside:
         try:
             set_aside.touch(exist_ok=False)
@@ -41,6 +48,31 @@ def check(config: Path, *, json: bool = False, set_aside: Path | None = None) ->
     else:
         _show(book.reconciliation, settings.currency)
     _show_findings(book.findings, Console(stderr=json))
+    if settings.schedule:
+        Console(stderr=json).print(_printable(settings.schedule.preview()), soft_wrap=True)
+
+
+def _try_priors(book: "Book", config: Config) -> None:
+    """Stops where a run would: on priors that no model can meet. Most configs are spared the imports."""
+    for claims in book.segments:
+        if len(claims) and _may_contradict(config.for_segment(claims.segment), claims):
+            from lossmodel.portfolio.plan import SegmentInput, plan_segment
+            from lossmodel.portfolio.priors import model_priors
+
+            with np.errstate(all="ignore"):
+                next(model_priors(plan_segment(SegmentInput.of(book, claims, config))), None)
+
+
+def _may_contradict(config: Config, claims: Claims) -> bool:
+    """Weak priors meet any one view of a quantile that lies among the claims."""
+    stated = {
+        name for model in (config.models or {}).values() for part in model.components for name in part.priors
+    }
+    opinions = [opinion for opinion in config.opinions if opinion.at is not None]
+    if len(opinions) != 1 or stated:
+        return bool(opinions) or "weight" in stated
+    values = [value for _, value in opinions[0].points] if opinions[0].quantity == "var" else []
+    return not (values and claims.loss.min() < values[0] < claims.loss.max())
 
 
 def reconciliation_table(reconciliation: Reconciliation, currency: str | None) -> Table:

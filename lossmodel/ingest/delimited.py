@@ -4,8 +4,8 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
-from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from lossmodel.config.encoding import encoding_of
@@ -15,6 +15,7 @@ from lossmodel.ingest.packed import Content, opened
 from lossmodel.ingest.table import HEADER_ROWS, Table, find_header, refusal
 
 _BLOCK = 2**18
+_LARGE = 100_000  # lines
 _UTF8 = ("ascii", "utf-8", "utf-8-sig")
 _NO_DELIMITER = "\x1f"  # for a single column, in which a comma belongs to the number
 _QUOTED = r'"(?:[^"]|"")*"'
@@ -44,7 +45,7 @@ def read_delimited(content: Content, name: str, settings: Reading, wanted: Seque
         source = _requoted(text(), delimiter, name, width).encode()
         uneven = _uneven_lines(source, delimiter, width)
     uneven = uneven.filter(pl.col("row") >= table.first_row)
-    table.cells = _scan(source, delimiter, width, skip=table.first_row - 1)
+    table.cells = _scan(source, delimiter, width, table.first_row - 1, cut=not uneven.is_empty())
     table.cut_short = uneven.filter(pl.col("cells") < width)["row"] - table.first_row
     _refuse_long_rows(table, uneven, delimiter)
     if not settings.encoding and not encoding.startswith(("utf", "ascii")):
@@ -70,7 +71,7 @@ def _text(content: Content, name: str, encoding: str, size: int = -1) -> str:
         ) from None
 
 
-def _scan(source: Path | bytes, delimiter: str, width: int, skip: int = 0) -> pl.LazyFrame:
+def _scan(source: Content, delimiter: str, width: int, skip: int, cut: bool = False) -> pl.LazyFrame:
     return pl.scan_csv(
         source,
         separator=delimiter,
@@ -78,8 +79,8 @@ def _scan(source: Path | bytes, delimiter: str, width: int, skip: int = 0) -> pl
         skip_lines=skip,
         schema=dict.fromkeys(map(str, range(width)), pl.String),
         missing_columns="insert",
-        extra_columns="ignore",
-        truncate_ragged_lines=True,
+        extra_columns="ignore" if cut else "raise",
+        truncate_ragged_lines=cut,
         raise_if_empty=False,
         glob=False,
     )
@@ -105,11 +106,13 @@ def _split(head: str, name: str, delimiter: str, wanted: Sequence[str]) -> tuple
     return (table.count(wanted), of_words, alike, width), delimiter, table
 
 
-def _uneven_lines(source: Path | bytes, delimiter: str, width: int) -> pl.DataFrame:
+def _uneven_lines(source: Content, delimiter: str, width: int) -> pl.DataFrame:
     """The lines that are not `width` well-formed cells. Polars would fill or cut them in silence."""
     gap = pl.escape_regex(delimiter)
     cell = rf'(?:[^{gap}"\r]*|{_QUOTED})'
     lines = pl.scan_lines(source, name="line", glob=False).with_row_index("row", offset=1)
+    if _is_large_and_even(source, delimiter, width):
+        lines = lines.head(0)
     found = lines.filter(~_LINE.str.contains(rf"^\x{{feff}}?{cell}(?:{gap}{cell}){{{width - 1}}}$")).select(
         "row",
         misquoted=~_LINE.str.contains(rf"^\x{{feff}}?{cell}(?:{gap}{cell})*$"),
@@ -119,8 +122,20 @@ def _uneven_lines(source: Path | bytes, delimiter: str, width: int) -> pl.DataFr
     )
     try:
         return found.collect(engine="streaming")
-    except pl.exceptions.ComputeError:  # its message may quote cells
+    except pl.exceptions.ComputeError:  # not UTF-8 after all, which decoding it will say
         return pl.DataFrame({"misquoted": [True]})
+
+
+def _is_large_and_even(source: Content, delimiter: str, width: int) -> bool:
+    """A count of bytes, five times as fast. Should a long and a short row cancel out, the scan refuses."""
+    gaps, lines, last = 0, 0, b"\n"
+    for block in _blocks(source):
+        if b'"' in block:
+            return False
+        codes, last = np.frombuffer(block, np.uint8), block[-1:]
+        gaps += int(np.count_nonzero(codes == ord(delimiter)))
+        lines += int(np.count_nonzero(codes == ord("\n")))
+    return lines > _LARGE and gaps == (lines + (last != b"\n")) * (width - 1)
 
 
 def _requoted(text: str, delimiter: str, name: str, width: int = 0) -> str:

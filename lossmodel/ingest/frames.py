@@ -1,6 +1,7 @@
 """Tables whose columns have types: data frames, Parquet, JSON and the rows of a query."""
 
 import json
+import re
 from collections.abc import Sequence
 from datetime import date
 from decimal import Decimal
@@ -14,7 +15,13 @@ from lossmodel.ingest.packed import Content, opened
 from lossmodel.ingest.table import Table
 
 FRAME = "data frame"
-_NATIVE = [({str}, pl.String), ({int}, pl.Int128), ({int, float}, pl.Float64), ({date}, pl.Date)]
+_NATIVE: list[tuple[set[type], type[pl.DataType]]] = [
+    (set(), pl.Null),
+    ({str}, pl.String),
+    ({int}, pl.Int128),
+    ({int, float}, pl.Float64),
+    ({date}, pl.Date),
+]
 
 
 def frame_table(frame: Any) -> Table:
@@ -41,7 +48,7 @@ def _from_pandas(column: Any) -> pl.Series:
 def python_column(cells: Sequence[object]) -> pl.Series:
     """Cells of one plain type keep it. Any others become text."""
     kinds = set(map(type, cells)) - {NoneType}
-    for plain, dtype in [(set(), pl.Null), *_NATIVE]:
+    for plain, dtype in _NATIVE:
         if kinds <= plain:
             return pl.Series(cells, dtype=dtype)
     return pl.Series([None if cell is None else _spelt(cell) for cell in cells], dtype=pl.String)
@@ -103,7 +110,8 @@ def _from_arrow(field: Any, column: Any) -> pl.Series:
 
 def json_table(content: Content, name: str, lines: bool) -> Table:
     with opened(content) as file:
-        text = file.read().removeprefix(b"\xef\xbb\xbf")
+        text = file.read().removeprefix(b"\xef\xbb\xbf").replace(b"\r", b"\n")
+    text = re.sub(rb'(": ?)NaN\b', rb"\1null", text)  # as Python writes a missing number
     try:
         return typed_table(
             name, (pl.read_ndjson if lines else pl.read_json)(text, infer_schema_length=None).lazy()
@@ -118,10 +126,10 @@ def typed_table(name: str, cells: pl.LazyFrame, header: list[str] | None = None)
     schema = cells.collect_schema()
     table = Table(name, header or schema.names(), cells)
     columns = []
-    for position, kind in enumerate(schema.dtypes()):
-        column = pl.nth(position)
-        if isinstance(kind, pl.Extension):
-            column, kind = column.ext.storage(), kind.ext_storage()
+    for position, outer in enumerate(schema.dtypes()):
+        column, kind = pl.nth(position), outer
+        if isinstance(outer, pl.Extension):
+            column, kind = column.ext.storage(), pl.Series(dtype=outer.ext_storage()).dtype
         if kind.is_float():
             # By way of text, a single-precision 0.1 stays 0.1 and reaches a threshold of 0.1.
             column = column if kind == pl.Float64 else column.cast(pl.String).cast(pl.Float64)

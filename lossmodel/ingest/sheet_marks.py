@@ -45,7 +45,7 @@ def read_marks(content: bytes, name: str) -> tuple[bytes, dict[str, Marks]]:
             return content, {}
         book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
         settings = {key: value in ("1", "true") for part in book for key, value in part.items()}
-        styles, marks, closed = _currency_styles(archive), {}, {}
+        styles, marks, closed = _currency_styles(archive), {}, dict[str, str]()
         for title, member in _sheet_members(archive, book).items():
             xml, numbers = _without_gaps(
                 archive.read(member).decode(errors="replace"), f"{name}, sheet {title}"

@@ -68,7 +68,9 @@ class SideTable:
         )
         with self._in_own_words():
             parts = [read_rows(table, n, config, columns).rows for n, table in enumerate(self._tables)]
-        return name_segments(pl.concat(parts), config)[0].filter(LIVE | (pl.col("reason") == "empty"))
+        # A row with neither an amount nor a period is a note.
+        unfilled = (pl.col("reason") == "empty") & (pl.col("first").is_not_null() if own.date else True)
+        return name_segments(pl.concat(parts), config)[0].filter(LIVE | unfilled)
 
     @contextmanager
     def _in_own_words(self) -> Iterator[None]:

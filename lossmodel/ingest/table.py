@@ -94,7 +94,7 @@ class Table:
         """The header for messages, or nothing where it may be a claim in a file that has no header."""
         names = [" ".join(name.split()) for name in self.header if name.strip()]
         figures = [name for name in names if _is_figure(name) and not re.fullmatch(r"(19|20)\d\d", name)]
-        return [] if figures else names
+        return [] if figures or any('":' in name for name in names) else names
 
     def select(self, columns: Sequence[pl.Expr], rows: int | None = None) -> pl.DataFrame:
         try:

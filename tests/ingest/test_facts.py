@@ -6,6 +6,10 @@ import numpy as np
 import pytest
 
 from lossmodel.claims import NO_EVENT
+from lossmodel.config import config_from
+from lossmodel.config.source import SideSource
+from lossmodel.ingest.rows import term
+from lossmodel.ingest.side import SideTable
 
 DATES = {"date": "loss", "report_date": "told", "settle_date": "closed"}
 
@@ -73,3 +77,12 @@ def test_covariates_are_read_as_amounts_and_labels_are(read):
 def test_impossible_covariates_are_refused(refusal, row, cause):
     text = f"insured,age,zone,amount\n9,30,a,5\n{row},a,6\n"
     assert f"row 3: {cause}" in refusal(text, covariates=COVARIATES)
+
+
+def test_a_table_beside_the_claims_is_read_as_they_are(tmp_path):
+    text = "Book\n\nYear;Sum insured;Policy years\n2020;1.200.000;0,5\n2021;90.000;2\nTotal;;2,5\nA note\n"
+    (tmp_path / "policies.csv").write_bytes(text.encode("utf-16"))
+    source = SideSource(file=str(tmp_path / "policies.csv"))
+    table = SideTable(config_from({"claims": {"amount": "x"}}), ("exposure",), source, "policy_years")
+    rows = table.rows(date="year", covariates={"sum insured": "log"})
+    assert rows.select("amount", term("sum insured")).rows() == [(0.5, 1_200_000), (2, 90_000)]

@@ -106,6 +106,7 @@ PACKED = {
     "zip of a workbook": zipped(claims=xlsx(A=[["amount"], [5.5], [70]])),
     "JSON lines": JSON_LINES,
     "gzip of JSON lines": gzip.compress(b"\xef\xbb\xbf" + JSON_LINES),
+    "JSON lines from Python": JSON_LINES + b'{"amount": NaN}',
     "JSON list": b'[\n {"amount": 5.5},\n {"amount": 70}]',
 }
 

@@ -149,3 +149,8 @@ def test_other_code_pages_are_still_told(read, encoding, line):
 def test_bytes_that_are_not_the_encoding_far_down_are_refused(refusal):
     content = "line,amount\nZürich,1\n".encode() + b"Bern,100.25\n" * 50_000 + "Genève,7\n".encode("cp1252")
     assert "claims.encoding" in refusal(content)
+
+
+@pytest.mark.parametrize(("rows", "cause"), [("a,1,234\n", "row 100012: more"), ("a,1,234\n7\n", "damaged")])
+def test_a_long_row_in_a_large_file_is_refused(refusal, rows, cause):
+    assert cause in refusal("line,amount\n" + "a,5\n" * 100_010 + rows)

@@ -176,3 +176,23 @@ def test_a_name_that_the_terminal_cannot_show_is_escaped(command, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     program = Path(sys.executable).with_name("lossmodel")
     assert rb"Z\xfcrich" in subprocess.run([program, command, CONFIG], capture_output=True, check=True).stdout
+
+
+def test_check_stops_on_priors_that_a_run_would_stop_on():
+    Path("claims.csv").write_text("paid\n" + "".join(f"{100 + n**2.5:.1f}\n" for n in range(40)))
+    CONFIG.write_text("""
+claims: {file: claims.csv, amount: paid}
+models: {m: {components: [{family: lognormal}]}}
+opinions:
+  - {quantity: var, at: 50%, between: [90_000, 100_000]}
+  - {quantity: var, at: 99%, between: [900, 1000]}
+""")
+    with pytest.raises(InputError, match="cannot hold together"):
+        check(CONFIG)
+
+
+def test_check_prints_the_next_runs(capsys):
+    Path("claims.csv").write_text("paid\n5\n")
+    CONFIG.write_text("claims: {file: claims.csv, amount: paid}\nschedule: {cron: '30 6 * * *'}")
+    check(CONFIG)
+    assert capsys.readouterr().out.count("06:30") == 3
