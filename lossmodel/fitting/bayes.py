@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lossmodel.config.models import Model
 from lossmodel.config.statements import Opinion
 from lossmodel.findings import Finding
 from lossmodel.fitting import convergence
-from lossmodel.fitting.checked import checked_fit, compile_kernels
+from lossmodel.fitting.checked import checked_fit
 from lossmodel.fitting.compression import Compression
 from lossmodel.fitting.data import FitData
 from lossmodel.fitting.fit import Fit
 from lossmodel.fitting.sampler import Sample, Sampler
+from lossmodel.fitting.search import Runs
 from lossmodel.fitting.space import ParameterSpace
 from lossmodel.fitting.tail_check import check_tail
 from lossmodel.posterior import Posterior
@@ -23,18 +23,22 @@ from lossmodel.severity.mixture import Mixture
 
 
 def fit_bayes(
-    data: FitData, name: str, model: Model, opinions: Sequence[Opinion], rng: np.random.Generator
+    data: FitData,
+    name: str,
+    space: ParameterSpace,
+    runs: Runs,
+    opinions: Sequence[Opinion],
+    rng: np.random.Generator,
 ) -> Fit:
-    compile_kernels()
-    space, tilt = ParameterSpace(model, data.summary), Tilt()
-    if observables_of(model, opinions, data.summary.signed):
+    tilt = Tilt()
+    if observables_of(space.model, opinions, data.summary.signed):
         try:
             tilt = JointPrior.of(space, opinions, rng).tilt
         except Unmet as reason:
             return Fit.failed(name, "bayes", f"{reason}.")
 
     def attempt(compression: Compression) -> tuple[Sample, Mixture] | None:
-        if (sample := Sampler(space, compression, tilt, rng).run()) is None:
+        if (sample := Sampler(space, compression, tilt, rng).run(runs)) is None:
             return None
         visited = space.severity(np.vstack([sample.positions[sample.log_likelihood.argmax()], sample.mode]))
         return sample, visited.take(compression.penalised(visited).argmax(keepdims=True))
@@ -42,8 +46,8 @@ def fit_bayes(
     if (found := checked_fit(space, attempt)) is None:
         return Fit.failed(name, "bayes", "no start gave every claim a density above zero.")
     sample, facts = found
-    severity, precision = space.severity(sample.positions), sample.precision
-    score, pointwise = data.loo_sample.leave_one_out(severity, float(sample.log_likelihood.mean()))
+    severity, precision = space.severity(sample.positions), sample.convergence
+    score, pointwise, pareto_k = data.loo_sample.leave_one_out(severity, float(sample.log_likelihood.mean()))
     if not precision.passes:
         facts["findings"].append(
             Finding(
@@ -68,7 +72,8 @@ def fit_bayes(
     )
     arrays = {
         "pointwise": pointwise,
+        "pareto_k": pareto_k,
         "log_posterior": sample.log_posterior,
         "log_likelihood": sample.log_likelihood,
     }
-    return Fit(result, Posterior(severity, space.severity(sample.mode), None, convergence.LAYOUT), arrays)
+    return Fit(result, Posterior(severity, space.severity(sample.mode), None, sample.chains), arrays)

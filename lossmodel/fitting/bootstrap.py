@@ -1,6 +1,6 @@
 """The weighted-likelihood bootstrap of a maximum-likelihood fit, at a cost that does not grow with the book.
 
-Each stratum of the scoresheet gets the Gamma weight that its claims' exponential weights add up to. Every sum
+Each stratum of the LOO sample gets the Gamma weight that its claims' exponential weights add up to. Every sum
 of the likelihood takes these weights by rank, so that a claim's loss and its deductible are reweighted
 together.
 """
@@ -10,8 +10,7 @@ import numpy as np
 from lossmodel.arrays import Flags, Floats
 from lossmodel.fitting.compression import Compression
 from lossmodel.fitting.gauss import WeightedPoints
-from lossmodel.fitting.kernels.em import run_em
-from lossmodel.fitting.kernels.likelihood import Nodes, Work
+from lossmodel.fitting.kernels.likelihood import Work
 from lossmodel.fitting.kernels.polish import Pull, polish
 from lossmodel.fitting.scoring import LooSample
 from lossmodel.fitting.space import ParameterSpace
@@ -32,7 +31,9 @@ def _reweighted(
     totals = np.cumsum(
         np.insert(drawn[:, order] / loo_sample.weight[order] * np.diff(ranks), 0, 0, axis=1), axis=1
     )
-    return np.diff([np.interp(np.cumsum(np.append(0, part.counts)), ranks, total) for total in totals])
+    places = np.interp(np.cumsum(np.append(0, part.counts)), ranks, np.arange(len(ranks)))
+    below = np.minimum(places.astype(int), len(ranks) - 2)
+    return np.diff(totals[:, below] + (places - below) * (totals[:, below + 1] - totals[:, below]))
 
 
 def bootstrap(
@@ -56,14 +57,16 @@ def bootstrap(
     )
     mass_counts = _reweighted(summary.masses, loo_sample, drawn, on_mass, loo_sample.loss)
     work, flat = Work.of(len(space.families), nodes), np.zeros(len(space.free))
-
-    def height(position: Floats, on: Nodes) -> float:
-        return run_em(position, space.layout, on, work, 0, 0.0)
-
-    positions, optimism, top = np.tile(best, (REPLICATES, 1)), [], height(best, nodes)
-    for position, count, mass_count in zip(positions, counts, mass_counts, strict=True):
-        resampled = nodes._replace(claims=count, mass_count=mass_count)
-        refitted = polish(position, space.layout, resampled, Pull(flat, flat, 0.0), work, 200, 1e-3)[0]
-        # The gain on the resampled claims plus the loss on the real ones (Konishi and Kitagawa's form).
-        optimism.append(refitted - height(best, resampled) + top - height(position, nodes))
-    return positions, float(np.mean(optimism))
+    positions, pull = np.tile(best, (REPLICATES, 1)), Pull(flat, flat, 0.0)
+    refitted = [
+        polish(
+            position, space.layout, nodes._replace(claims=count, mass_count=on_masses), pull, work, 200, 1e-3
+        )[0]
+        for position, count, on_masses in zip(positions, counts.copy(), mass_counts.copy(), strict=True)
+    ]
+    fitted = space.severity(best)
+    # At the best fit, each replicate's log-likelihood differs from the real one only by its counts.
+    moved = (counts - nodes.claims) @ fitted.terms(nodes.points)[0]
+    moved += (mass_counts - nodes.mass_count) @ np.log(fitted.mass_weights[0])
+    # The gain on the resampled claims plus the loss on the real ones (Konishi and Kitagawa's form).
+    return positions, float(np.mean(refitted - moved - compression.penalised(space.severity(positions))))

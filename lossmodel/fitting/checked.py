@@ -12,6 +12,7 @@ from lossmodel.config.models import Model
 from lossmodel.findings import Finding
 from lossmodel.fitting.compression import TOLERANCE, Compression, exact_log_likelihood
 from lossmodel.fitting.sampler import Sampler
+from lossmodel.fitting.search import Search
 from lossmodel.fitting.space import ParameterSpace
 from lossmodel.fitting.summary import ClaimSummary
 from lossmodel.priors.observables import Tilt
@@ -26,7 +27,8 @@ def compile_kernels() -> None:
     """Compile every kernel, or load it from the cache, by using it on a few claims."""
     summary = ClaimSummary.of(Claims.of(np.arange(1.0, 9.0)))
     space, compression = ParameterSpace(Model.of("gamma"), summary), Compression(summary, summary.fine)
-    Sampler(space, compression, Tilt(), np.random.default_rng(0)).run()
+    rng = np.random.default_rng(0)
+    Sampler(space, compression, Tilt(), rng).run(Search(space, compression).explore(rng))
     severity = space.severity(np.zeros(2))
     severity.log_density([1.0])
     severity.tvar(0.5)

@@ -9,10 +9,10 @@ from lossmodel.arrays import Floats, Ints
 from lossmodel.fitting.search import RUNS
 from lossmodel.fitting.summary import ClaimSummary
 from lossmodel.posterior import Chains
-from lossmodel.severity.mixture import Mixture
+from lossmodel.severity.base import Severity
 
-CHAINS = 256  # in all runs together
-KEPT = 16  # draws of each chain
+CHAINS = 64  # in all runs together
+KEPT = 32  # draws of each chain
 MOST_R_HAT = 1.01
 LEAST_ESS = 400
 # Chains that never move would still count as one draw each, so a pass needs this many on top.
@@ -84,29 +84,23 @@ def precision(draws: Floats, chains: Chains | None = LAYOUT) -> Convergence:
     )
 
 
-def worst(figures: list[Floats]) -> Convergence:
-    each = [precision(draws) for draws in figures]
+def worst(figures: list[Floats], chains: Chains) -> Convergence:
+    each = [precision(draws, chains) for draws in figures]
     return Convergence(max(one.r_hat for one in each), min(one.ess for one in each), np.nan)
 
 
-def drift(earlier: list[Floats], later: list[Floats]) -> float:
-    """The largest move of a figure's mean rank between two sets of draws, in standard errors."""
-    moves = [0.0]
-    for pair in zip(earlier, later, strict=True):
-        before, after = _ranks(np.concatenate(pair)).reshape(2, -1)
-        if variance := sum(ranks.var() / _effective_size(ranks) for ranks in (before, after)):
-            moves.append(abs(after.mean() - before.mean()) / np.sqrt(variance))
-    return float(max(moves))
+def drift(figures: list[Floats]) -> float:
+    """The largest move of a figure's mean rank between the chains' two halves, in standard errors."""
+    halves = np.array([_ranks(draws) for draws in figures]).reshape(-1, CHAINS, 2, KEPT // 2).mean(axis=3)
+    moves = halves[..., 1] - halves[..., 0]
+    return float((np.abs(moves.mean(axis=1)) / (moves.std(axis=1, ddof=1) + 1e-12)).max() * np.sqrt(CHAINS))
 
 
-def tail_probabilities(severity: Mixture, summary: ClaimSummary) -> list[Floats]:
-    """The cheap half of the fixed figures by which convergence is judged."""
-    return list(severity.log_survival(summary.quantile(np.array([0.1, 0.5, 0.9, 0.99, 1.0]))).T)
+def fixed_figures(severity: Severity, summary: ClaimSummary) -> list[Floats]:
+    """What convergence is judged by: six tail probabilities, and the mean limited at the largest claim.
 
-
-def money_figures(severity: Mixture, summary: ClaimSummary) -> list[Floats]:
-    return [
-        severity.var(0.9),
-        severity.var(0.995),
-        *map(severity.limited_mean, summary.quantile_grid[[900, -1]]),
-    ]
+    VaR(p) <= x just when P(X > x) <= 1 - p, so these speak for the VaRs too.
+    """
+    amounts = summary.quantile(np.array([0.1, 0.5, 0.9, 0.99, 1.0]))
+    beyond = amounts[-1] + 2 * (amounts[-1] - amounts[1])
+    return [*severity.log_survival([*amounts, beyond]).T, severity.limited_mean(amounts[-1])]

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from lossmodel.config.models import Model
 from lossmodel.fitting.bootstrap import bootstrap
-from lossmodel.fitting.checked import checked_fit, compile_kernels
+from lossmodel.fitting.checked import checked_fit
 from lossmodel.fitting.compression import Compression
 from lossmodel.fitting.data import FitData
 from lossmodel.fitting.fit import Fit
-from lossmodel.fitting.search import Mode, Search, highest
+from lossmodel.fitting.search import Mode, Runs, Search
 from lossmodel.fitting.space import ParameterSpace
 from lossmodel.posterior import Posterior
 from lossmodel.results import FitResult
@@ -17,15 +16,15 @@ from lossmodel.severity.mixture import Mixture
 TOLERANCE = 1e-9
 
 
-def fit_em(data: FitData, name: str, model: Model, rng: np.random.Generator) -> Fit:
-    compile_kernels()
-    space = ParameterSpace(model, data.summary)
+def fit_em(
+    data: FitData, name: str, space: ParameterSpace, runs: Runs | None, rng: np.random.Generator
+) -> Fit:
+    """`runs` are the posterior's modes, if the search may start from them."""
 
     def attempt(compression: Compression) -> tuple[tuple[Mode, Compression], Mixture] | None:
-        search = Search(space, compression)
-        rough = highest([mode for run in search.explore(rng) for mode in run], within=2, most=3)
-        search.narrow_to(rough)
-        [modes] = search.checked([[search.climb(mode.position, 0, TOLERANCE) for mode in rough]], TOLERANCE)
+        search = Search(space, compression, priors=False)
+        found = search.explore(rng) if runs is None else search.continued(rng, runs)
+        modes = search.finished(found, within=2, most=3, tolerance=TOLERANCE)
         return ((modes[0], compression), space.severity(modes[0].position)) if modes else None
 
     if (found := checked_fit(space, attempt)) is None:

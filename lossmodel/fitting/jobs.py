@@ -1,7 +1,8 @@
 """One mixture fit as a value: all that it needs, so it can run anywhere and be cached."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from time import perf_counter
 from typing import Literal
 
 import numpy as np
@@ -9,9 +10,13 @@ import numpy as np
 from lossmodel.config.models import Model
 from lossmodel.config.statements import Opinion
 from lossmodel.fitting.bayes import fit_bayes
+from lossmodel.fitting.checked import compile_kernels
+from lossmodel.fitting.compression import Compression
 from lossmodel.fitting.data import FitData
 from lossmodel.fitting.em import fit_em
 from lossmodel.fitting.fit import Fit
+from lossmodel.fitting.search import Runs, Search
+from lossmodel.fitting.space import ParameterSpace
 
 
 def generator(seed: int, *names: str) -> np.random.Generator:
@@ -28,6 +33,9 @@ class Job:
     data: FitData
     seed: int
     opinions: tuple[Opinion, ...] = ()
+    # Searches for modes that are already made. A job shares them with its copies, which saves the other
+    # method the time; the fit is the same either way.
+    searches: dict[str, Runs] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def key(self) -> str:
@@ -38,8 +46,23 @@ class Job:
     def generator(self) -> np.random.Generator:
         return generator(self.seed, self.segment, self.name, self.method)
 
+    def _modes(self, space: ParameterSpace) -> Runs:
+        """The posterior's, but for the opinions."""
+        if (key := replace(self, method="bayes", opinions=()).key) not in self.searches:
+            search = Search(space, Compression(space.summary, space.summary.fine))
+            self.searches[key] = search.explore(generator(self.seed, self.segment, self.name, "search"))
+        return self.searches[key]
+
     @np.errstate(all="ignore")  # searches pass through overflow, which the likelihood turns into -inf
     def run(self) -> Fit:
+        compile_kernels()
+        started, space = perf_counter(), ParameterSpace(self.model, self.data.summary)
+        # A stated prior could keep the search away from the likelihood's highest mode.
+        stated = any(component.priors for component in self.model.components)
+        runs = None if stated and self.method == "em" else self._modes(space)
+        searched = perf_counter() - started
         if self.method == "em":
-            return fit_em(self.data, self.name, self.model, self.generator())
-        return fit_bayes(self.data, self.name, self.model, self.opinions, self.generator())
+            fit = fit_em(self.data, self.name, space, runs, self.generator())
+        else:
+            fit = fit_bayes(self.data, self.name, space, runs or [], self.opinions, self.generator())
+        return replace(fit, facts=fit.facts.model_copy(update={"seconds": fit.facts.seconds + searched}))

@@ -9,8 +9,6 @@ import numpy as np
 from lossmodel.arrays import Floats
 from lossmodel.fitting.kernels.chains import Clusters, cluster_moments
 
-FITTING_STEPS = 4
-
 
 @dataclass(frozen=True)
 class Proposal:
@@ -47,8 +45,9 @@ class Proposal:
         )
 
     def refitted(self, rng: np.random.Generator, draws: Floats, clusters: int, masses: int) -> "Proposal":
-        """Fit the draws by EM from these clusters, splitting the largest until there are `clusters`.
+        """Move these clusters towards the draws, splitting the largest until there are `clusters`.
 
+        Two steps of EM do: more would fit the draws' noise, and the chains would mix worse.
         The last `masses` coordinates are near normal given the rest, so all clusters share one regression for
         them.
         """
@@ -56,7 +55,7 @@ class Proposal:
         inner, fitted = np.ascontiguousarray(draws[:, :own]), self._maximised(draws, own)
         while len(fitted) < clusters:
             fitted = fitted._split(rng)
-        for _ in range(FITTING_STEPS if len(fitted) > 1 else 0):
+        if len(fitted) > 1:
             fitted = fitted._maximised(inner, own)
         return fitted._extended(inner, draws[:, own:]) if masses else fitted
 

@@ -1,8 +1,8 @@
 """Adaptive population MCMC that weighs every mode that the search found.
 
-Each run's chains start at that run's own modes. Sampling goes in rounds of growing length. Within a round
-the proposal is fixed, so every chain is an ordinary Metropolis-Hastings chain; between rounds the proposal
-is refitted to all draws. Only the last round's draws are kept.
+Each run's chains start at that run's own modes. Sampling goes in rounds. Within a round the proposal is
+fixed, so each step is an ordinary Metropolis-Hastings step; between rounds it is refitted to the draws.
+The kept draws are spread over the latest rounds, all of which have the same target.
 """
 
 from dataclasses import dataclass
@@ -12,37 +12,37 @@ import numpy as np
 from lossmodel.arrays import Floats
 from lossmodel.fitting import convergence
 from lossmodel.fitting.compression import Compression
-from lossmodel.fitting.convergence import CHAINS, KEPT, Convergence
+from lossmodel.fitting.convergence import CHAINS, KEPT, LAYOUT, Convergence
 from lossmodel.fitting.kernels.chains import LOG_LIKELIHOOD, LOG_POSTERIOR, LOG_WEIGHT, PENALTY, run_chains
 from lossmodel.fitting.kernels.likelihood import Work
-from lossmodel.fitting.kernels.polish import Pull
 from lossmodel.fitting.kernels.posterior import Target
 from lossmodel.fitting.proposal import Proposal
-from lossmodel.fitting.search import RUNS, Mode, Search, highest
+from lossmodel.fitting.search import RUNS, Mode, Runs, Search
 from lossmodel.fitting.space import ParameterSpace
+from lossmodel.posterior import Chains
 from lossmodel.priors.observables import Tilt
-from lossmodel.severity.mixture import Mixture
 
-# Sweeps between kept draws, round by round. The end of this list is the bound on the work.
-THINNING = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96)
-WARM_UP = KEPT // 4  # draws that a round passes over
-WANTED_ESS = 1500
-HARD = 16  # from this thinning on, a round is long enough to show a drift, and each further one is dear
-HARD_ESS = 800
-STRIDES = np.array([0.7, 0.4, 0.15])
-MOST_CLUSTERS = 32
+# Each round has KEPT times this many steps. The end of this list is the bound on the work.
+THINNING = (2, 3, 4, 4, 5, 6, 8, 8, 10, 12, 16, 20, 24, 32, 40, 48, 64, 80, 96, 128, 160)
+KEPT_SHARE = 0.75  # of the steps so far
+WANTED_ESS = 1000
+LONG = 1000  # steps, from which the chains are long enough to show a drift, and each further round is dear
+LONG_ESS = 700
+STRIDES = (0.85, 0.55, 0.25)
+MOST_CLUSTERS = 20
 PROBES = 16
-RECORD_MARGIN = 1.0
+RECORD_MARGIN = 1.0  # in log-likelihood
 MOST_UNFILLED = 0.01
-MOST_DRIFT = 2.5  # standard errors between one round and the next
+MOST_DRIFT = 2.5  # standard errors between the halves of the kept draws
 
 
 @dataclass(frozen=True)
 class Sample:
-    positions: Floats  # (draws, size), ordered by run, then chain, then time
+    positions: Floats  # (draws, size)
+    chains: Chains
     log_posterior: Floats
     log_likelihood: Floats
-    precision: Convergence
+    convergence: Convergence
     mode: Floats  # the position of the posterior's highest mode
 
 
@@ -50,8 +50,17 @@ class Sample:
 class Round:
     draws: Floats  # (chains, KEPT, size)
     values: Floats  # (chains, KEPT, 4), as the kernel lists them
+    thinning: int
     acceptance: float  # of fresh proposals
-    unfilled: float  # the share of the posterior that fresh proposals alone had too little time to fill
+    fresh: Floats  # their log weights
+
+
+def _latest(rounds: list[Round], steps: float) -> tuple[Floats, Floats]:
+    """KEPT positions of each chain in turn, with their values, spread evenly over this many latest steps."""
+    times = np.repeat([one.thinning for one in rounds], KEPT).cumsum()
+    chosen = times.searchsorted(times[-1] - steps * np.arange(KEPT)[::-1] / KEPT)
+    draws, values = np.hstack([one.draws for one in rounds]), np.hstack([one.values for one in rounds])
+    return draws[:, chosen].reshape(CHAINS * KEPT, -1), values[:, chosen].reshape(CHAINS * KEPT, -1)
 
 
 def _unfilled(log_ratios: Floats, tries: float) -> float:
@@ -63,14 +72,19 @@ def _unfilled(log_ratios: Floats, tries: float) -> float:
     return float(ratios @ np.exp(-tries / ratios) / len(log_ratios))
 
 
+def _stuck(values: Floats) -> bool:
+    """Chains that stand still agree perfectly, and prove nothing."""
+    heights = values[:, LOG_POSTERIOR].reshape(CHAINS, KEPT)
+    return not np.isfinite(heights).all() or (np.ptp(heights, axis=1) == 0).mean() > 0.25
+
+
 class Sampler:
     def __init__(
         self, space: ParameterSpace, compression: Compression, tilt: Tilt, rng: np.random.Generator
     ) -> None:
         self.space, self.compression, self.tilt, self.rng = space, compression, tilt, rng
-        low, centre, high = space.prior_range
-        self.search = Search(space, compression, Pull(centre.copy(), 4 / (high - low) ** 2, 1.0))
-        self.record = np.inf  # the highest penalised log-likelihood before this round
+        self.search = Search(space, compression)
+        self.record = np.inf  # the highest penalised log-likelihood seen when the target was last set
 
     def target(self) -> Target:
         space, nodes, reference = self.space, self.compression.nodes, self.compression.reference_nodes
@@ -124,64 +138,60 @@ class Sampler:
 
     def _round(self, proposal: Proposal, starts: Floats, fresh_share: float, thinning: int) -> Round:
         shares = [fresh_share, *np.full(len(STRIDES), (1 - fresh_share) / len(STRIDES))]
-        strides = self.rng.choice([1.0, *STRIDES], (CHAINS, (WARM_UP + KEPT) * thinning), p=shares)
+        strides = self.rng.choice([1.0, *STRIDES], (CHAINS, KEPT * thinning), p=shares)
         draws, values, tried, accepted = self._chains(proposal, starts.copy(), strides, thinning)
-        self.record = max(self.record, (values[..., LOG_LIKELIHOOD] - values[..., PENALTY]).max())
         fresh = tried[strides == 1]
-        tries = len(fresh) / CHAINS * (WARM_UP + KEPT / 2) / (WARM_UP + KEPT)  # by a chain's middle draw
-        return Round(
-            draws[:, -KEPT:], values[:, -KEPT:], accepted / max(len(fresh), 1), _unfilled(fresh, tries)
-        )
+        return Round(draws[:, -KEPT:], values[:, -KEPT:], thinning, accepted / max(len(fresh), 1), fresh)
 
-    def _judge(
-        self, severity: Mixture, probabilities: list[Floats], thinning: int
-    ) -> tuple[Convergence, bool]:
-        """The worst precision among the fixed figures, and whether it is enough to stop."""
-        found = convergence.worst(probabilities)
-        wanted = WANTED_ESS if thinning < HARD else HARD_ESS
-        if thinning == THINNING[-1] or (found.passes and found.ess >= wanted):
-            money = convergence.worst(convergence.money_figures(severity, self.space.summary))
-            found = Convergence(max(found.r_hat, money.r_hat), min(found.ess, money.ess), np.nan)
-        return found, found.passes and found.ess >= wanted
+    def _raise_record(self, values: Floats) -> None:
+        self.record = max(self.record, (values[..., LOG_LIKELIHOOD] - values[..., PENALTY]).max())
 
-    def run(self) -> Sample | None:
+    def run(self, runs: Runs) -> Sample | None:
         """None if no start reached a finite posterior."""
-        runs = self.search.explore(self.rng)
-        modes = highest([mode for found in runs for mode in found], most=2 * RUNS + 4)
-        if not modes:
+        if not (modes := self.search.finished(runs, most=2 * RUNS + 4)):
             return None
-        self.search.narrow_to(modes)
-        self.record = self.compression.penalised(
-            self.space.severity(np.array([mode.position for mode in modes]))
-        ).max()
-        laplace = self._laplace(modes)
-        starts = [self._starts(found or modes) for found in runs]
+        tops = self.space.severity(np.array([mode.position for mode in modes]))
+        self.record, laplace = self.compression.penalised(tops).max(), self._laplace(modes)
+        starts = np.vstack([self._starts(found or modes) for found in runs])
         # Local moves alone at first, so that a mode's true shape is learnt before it is weighed.
-        last = self._round(laplace, np.vstack(starts), 0.0 if len(modes) > 1 else 0.5, 1)
-        positions, earlier = last.draws.reshape(-1, self.space.size), list[Floats]()
-        fitted, clusters = laplace, len(modes)
+        last = self._round(laplace, starts, 0.0 if len(modes) > 1 else 0.5, 1)
+        positions, values = _latest([last], KEPT)
+        proposal, clusters, steps = laplace, len(modes), 0
+        rounds: list[Round] = []  # since the target last changed
         for thinning in THINNING:
-            fitted = fitted.refitted(self.rng, positions, clusters, len(self.space.summary.masses))
-            proposal = fitted.blended(laplace, 0.04)
-            fresh_share = float(np.clip(2 * last.acceptance, 0.5, 0.9))
+            if not rounds:
+                self._raise_record(values)
+            fitted = proposal.refitted(self.rng, positions, clusters, len(self.space.summary.masses))
+            proposal, clusters = fitted.blended(laplace, 0.04), min(MOST_CLUSTERS, len(fitted) + 4)
+            fresh_share = float(np.clip(1.2 * last.acceptance, 0.35, 0.9))
             last = self._round(proposal, last.draws[:, -1], fresh_share, thinning)
-            positions, values = last.draws.reshape(-1, self.space.size), last.values[..., LOG_POSTERIOR]
-            severity = self.space.severity(positions)
-            refined = self.compression.refine(severity.thinned(PROBES), slack=2)
-            probabilities = convergence.tail_probabilities(severity, self.space.summary)
-            precision, enough = self._judge(severity, probabilities, thinning)
-            # Chains that stand still agree perfectly, and prove nothing.
-            if not np.isfinite(values).all() or (np.ptp(values, axis=1) == 0).mean() > 0.25:
-                precision, enough = Convergence(np.inf, 0.0, np.nan), False
+            rounds, steps = [*rounds, last], steps + KEPT * thinning
+            span = np.clip(KEPT_SHARE * steps, KEPT * thinning, KEPT * sum(one.thinning for one in rounds))
+            positions, values = _latest(rounds, span)
             # All runs share the proposal, so they can agree while all still drift into a part that it misses.
-            settled = last.unfilled < MOST_UNFILLED or (
-                thinning >= HARD and convergence.drift(earlier, probabilities) < MOST_DRIFT
+            filled = _unfilled(last.fresh, fresh_share * (steps - span / 2)) < MOST_UNFILLED
+            if filled or steps >= LONG or len(rounds) == 2:
+                if self.compression.refine(self.space.severity(positions).thinned(PROBES), slack=2):
+                    rounds = []
+                elif (filled or steps >= LONG) and (found := self._enough(positions, values, steps, filled)):
+                    break
+        else:
+            found = convergence.worst(
+                convergence.fixed_figures(self.space.severity(positions), self.space.summary), LAYOUT
             )
-            if enough and settled and not refined:
-                break
-            fitted, clusters, earlier = proposal, min(MOST_CLUSTERS, len(fitted) + 4), probabilities
-        log_likelihood = last.values[..., LOG_LIKELIHOOD].ravel()
-        return Sample(positions, values.ravel(), log_likelihood, precision, modes[0].position)
+        if _stuck(values):
+            found = Convergence(np.inf, 0.0, np.nan)
+        kept = values[:, LOG_POSTERIOR].copy(), values[:, LOG_LIKELIHOOD].copy()
+        return Sample(positions, LAYOUT, *kept, found, modes[0].position)
+
+    def _enough(self, positions: Floats, values: Floats, steps: int, filled: bool) -> Convergence | None:
+        """The draws' convergence, if it is good enough to stop."""
+        severity, summary = self.space.severity(positions), self.space.summary
+        figures = convergence.fixed_figures(severity, summary)
+        if _stuck(values) or not (filled or convergence.drift(figures) < MOST_DRIFT):
+            return None
+        found = convergence.worst(figures, LAYOUT)
+        return found if found.passes and found.ess >= (WANTED_ESS if steps < LONG else LONG_ESS) else None
 
     def _starts(self, modes: list[Mode]) -> Floats:
         probabilities = np.exp((np.array([mode.value for mode in modes]) - modes[0].value) / 3)

@@ -155,12 +155,12 @@ class ParameterSpace:
         pairs = [pair for group in self._twins for pair in pairwise(self._keys(group))]
         return np.array(pairs, dtype=np.int64).reshape(-1, 2)
 
-    def relabelled(self, position: Floats) -> Floats:
-        """The same mixture with its exchangeable components in order."""
-        order = np.arange(len(self.families))
+    def relabelled(self, positions: Floats) -> Floats:
+        """The same mixtures with their exchangeable components in order."""
+        order = np.tile(np.arange(len(self.families)), (len(positions), 1))
         for group in self._twins:
-            order[group] = np.array(group)[position[self._keys(group)].argsort()]
-        return self._reordered(position, order) if self._twins else position
+            order[:, group] = np.array(group)[positions[:, self._keys(group)].argsort(axis=1)]
+        return self._reordered(positions, order) if self._twins else positions
 
     def matched_to_priors(self, position: Floats) -> Floats:
         """The same mixture, with components that differ only in their priors labelled as those suggest."""
@@ -171,12 +171,14 @@ class ParameterSpace:
         known = layout.known_weights if len(layout.known_weights) else np.zeros(len(misfit))
         kinds = np.column_stack([layout.codes, known, self._free, layout.origin, layout.spread])
         misfit[(kinds[:, None] != kinds).any(axis=2)] = np.inf
-        return self.relabelled(self._reordered(position, linear_sum_assignment(misfit)[1]))
+        return self.relabelled(self._reordered(position[None], linear_sum_assignment(misfit)[1][None]))[0]
 
-    def _reordered(self, position: Floats, order: Ints) -> Floats:
-        result, first = position.copy(), len(self.free)
-        result[:first] = position[self.layout.slot[order][self._free]]
+    def _reordered(self, positions: Floats, order: Ints) -> Floats:
+        """`order` is (positions, components)."""
+        result, first, rows = positions.copy(), len(self.free), np.arange(len(positions))[:, None]
+        result[:, :first] = positions[rows, self.layout.slot[order][:, self._free]]
         if self.model.weights is None:
-            ratios = np.append(position[first : first + len(order) - 1], 0.0)[order]
-            result[first : first + len(order) - 1] = ratios[:-1] - ratios[-1]
+            shares = slice(first, first + len(self.families) - 1)
+            ratios = np.column_stack([positions[:, shares], np.zeros(len(positions))])[rows, order]
+            result[:, shares] = ratios[:, :-1] - ratios[:, -1:]
         return result

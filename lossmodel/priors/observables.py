@@ -87,7 +87,7 @@ def observables_of(model: Model, opinions: Sequence[Opinion], signed: bool) -> l
         for k, component in enumerate(model.components)
         if "weight" in component.priors
     ]
-    return weights + [one for one in pooled_opinions(opinions, signed) if one.quantity != "frequency"]
+    return weights + [one for one in pooled_opinions(opinions, signed) if one.at is not None]
 
 
 @dataclass(frozen=True)

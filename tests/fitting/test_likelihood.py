@@ -128,7 +128,7 @@ def test_no_em_step_lowers_the_likelihood_and_em_ends_where_the_gradient_vanishe
     assert np.diff(path).min() > -1e-7
     assert path[-1] > path[0] + 10
     run_em(position, space.layout, compression.nodes, work, 20_000, 1e-9)
-    assert np.abs(Search(space, compression).gradient(position)).max() < 0.05
+    assert np.abs(Search(space, compression, priors=False).gradient(position)).max() < 0.05
 
 
 def test_the_gradient_matches_differences_of_scipys_likelihood():
@@ -146,9 +146,9 @@ def test_the_gradient_matches_differences_of_scipys_likelihood():
         / 2e-5
         for step in steps
     ]
-    assert Search(space, Compression(summary, summary.fine)).gradient(position) == pytest.approx(
-        wanted, abs=0.01
-    )
+    assert Search(space, Compression(summary, summary.fine), priors=False).gradient(
+        position
+    ) == pytest.approx(wanted, abs=0.01)
 
 
 def test_claims_that_their_terms_would_hide_are_refused():

@@ -46,17 +46,24 @@ def objective(position: Floats, layout: Layout, nodes: Nodes, work: Work) -> flo
 
 
 @part
+def weighted_terms(position: Floats, layout: Layout, k: int, nodes: Nodes, work: Work) -> float:
+    """Component k's terms as they stand in `work`, weighted by `work.shares[k]`, less its penalties."""
+    terms = work.terms[k]
+    return dot(work.shares[k], terms) - collapse_penalty(terms, nodes) - runaway_penalty(position, layout, k)
+
+
+@part
 def component_objective(
     position: Floats, layout: Layout, k: int, nodes: Nodes, work: Work, unseen: np.bool_
 ) -> float:
-    """Component k's terms weighted by `work.shares[k]`. With `unseen`, truncation terms are log F(d)."""
+    """The same at a new position. With `unseen`, truncation terms are log F(d)."""
     terms = work.terms[k]
     place_component(position, layout, k, work.parameters[k])
     component_terms(layout.codes[k], work.parameters[k], nodes.points, terms)
     for j in range(len(nodes.points.x), len(terms)):
         if unseen and nodes.claims[j] < 0:
             terms[j] = math.log(-math.expm1(terms[j]))
-    return dot(work.shares[k], terms) - collapse_penalty(terms, nodes) - runaway_penalty(position, layout, k)
+    return weighted_terms(position, layout, k, nodes, work)
 
 
 @part

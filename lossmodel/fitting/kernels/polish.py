@@ -7,10 +7,10 @@ import numpy as np
 
 from lossmodel.arrays import Floats
 from lossmodel.compiler import kernel, part
-from lossmodel.fitting.kernels.em import component_objective, expect, objective
+from lossmodel.fitting.kernels.em import component_objective, expect, objective, weighted_terms
 from lossmodel.fitting.kernels.likelihood import Layout, Nodes, Work, dot
 
-STEP = 1e-5  # of the central differences
+STEP = 1e-6  # of the forward differences
 
 
 class Pull(NamedTuple):
@@ -52,16 +52,15 @@ def _slope(
             slope[layout.first_weight + k] = (
                 counts[k] - on_components * work.weights[k] / weight_of_components
             )
+        start = weighted_terms(position, layout, k, nodes, work)
         for p in range(3):
             i = layout.slot[k, p]
             if i >= 0:
                 here = position[i]
                 position[i] = here + STEP
-                rise = component_objective(position, layout, k, nodes, work, unseen)
-                position[i] = here - STEP
-                rise -= component_objective(position, layout, k, nodes, work, unseen)
+                rise = component_objective(position, layout, k, nodes, work, unseen) - start
                 position[i] = here
-                slope[i] = rise / (2 * STEP) - pull.precision[i] * (here - pull.centre[i])
+                slope[i] = rise / STEP - pull.precision[i] * (here - pull.centre[i])
 
 
 @kernel

@@ -71,12 +71,13 @@ def log_gamma_tail(shape: float, z: float) -> float:
 
 def log_beta_head(a: float, b: float, log_odds: float) -> float:
     """log I_y(a, b), the regularised incomplete beta function, at log(y / (1 - y)) (DLMF 8.17.22)."""
-    log_y, log_rest = -log_one_plus_exp(-log_odds), -log_one_plus_exp(log_odds)
-    front = a * log_y + b * log_rest - log_beta(a, b)
-    y = math.exp(log_y)
+    lesser_odds = math.exp(-abs(log_odds))
+    log_larger, larger = -math.log1p(lesser_odds), 1 / (1 + lesser_odds)  # of y and 1 - y
+    front = a * (log_larger + min(log_odds, 0.0)) + b * (log_larger - max(log_odds, 0.0)) - log_beta(a, b)
+    y, rest = (larger, lesser_odds * larger) if log_odds > 0 else (lesser_odds * larger, larger)
     mirrored = y > (a + 1) / (a + b + 2)  # the fraction converges fast only below this point
     if mirrored:
-        a, b, y = b, a, math.exp(log_rest)
+        a, b, y = b, a, rest
     convergents = (1.0, 1 - (a + b) * y / (a + 1), 1.0, 1.0)
     for n in range(1, MAX_TERMS):
         even = n * (b - n) * y / ((a + 2 * n - 1) * (a + 2 * n))
