@@ -25,6 +25,7 @@ _PLACEHOLDER = (
     r"|(1899|[29]999)\W?12\W?3[01]|(12\W3[01]|3[01]\W12)\W(1899|[29]999)"
     r"|open|pending|unknown|tba|tbc"
 )
+_ISO = re.compile(r"([0-9]{4})-([0-9]{2})-([0-9]{2})")
 _TWO_YEARS = r"(?:[a-z]{2,3} ?)?([0-9]{4}|[0-9]{2}) ?[-/\u2013] ?([0-9]{4}|[0-9]{2})"
 _SERIALS = range(10_000, 73_416)  # 1927 to 2100, clear of bare years
 _TIME = r"(?i)[t :,]+\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|utc|[-+]\d\d:?\d\d|[-+]\d\d)?$"
@@ -87,6 +88,8 @@ def _with_month_name(word: str, numbers: list[str], order: Order, month_first: b
 
 def _read(text: str, order: Order, stated: bool) -> Span | None:
     """The span under one order of day, month and year. Most spellings mean the same under all."""
+    if iso := _ISO.fullmatch(text):
+        return _span(iso[1], int(iso[2]), int(iso[3]))
     if whole := re.fullmatch(r"([0-9]{5})[.,][0-9]+|([0-9]{4,8})(?:[.,]0+)?", text):
         digits = whole[1] or whole[2]
         if stated and order != "ymd" and len(digits) == 8:

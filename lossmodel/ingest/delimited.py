@@ -12,7 +12,7 @@ from lossmodel.config.encoding import encoding_of
 from lossmodel.config.source import Reading
 from lossmodel.findings import Finding, InputError
 from lossmodel.ingest.packed import Content, opened
-from lossmodel.ingest.table import HEADER_ROWS, Table, find_header, refusal
+from lossmodel.ingest.table import HEADER_ROWS, SAMPLE_ROWS, Table, find_header, refusal
 
 _BLOCK = 2**18
 _LARGE = 100_000  # lines
@@ -46,6 +46,11 @@ def read_delimited(content: Content, name: str, settings: Reading, wanted: Seque
         uneven = _uneven_lines(source, delimiter, width)
     uneven = uneven.filter(pl.col("row") >= table.first_row)
     table.cells = _scan(source, delimiter, width, table.first_row - 1, cut=not uneven.is_empty())
+    if len(start) == _BLOCK:  # asked for its first rows, polars would parse many more
+        top = _requoted(head[: head.rfind("\n") + 1], delimiter, name).encode()
+        table.sample = (
+            _scan(b"\n" + top, delimiter, width, table.first_row, cut=True).head(SAMPLE_ROWS).collect()
+        )
     table.cut_short = uneven.filter(pl.col("cells") < width)["row"] - table.first_row
     _refuse_long_rows(table, uneven, delimiter)
     if not settings.encoding and not encoding.startswith(("utf", "ascii")):

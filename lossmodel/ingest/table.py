@@ -12,7 +12,7 @@ from lossmodel.findings import Finding, InputError
 
 HEADER_ROWS = 200  # how far down the header is looked for
 _SHOWN = 5
-_SAMPLE = 2_000
+SAMPLE_ROWS = 2_000
 NO_MARKS = pl.DataFrame(schema={"column": pl.String, "position": pl.UInt32, "currency": pl.String})
 
 
@@ -73,7 +73,7 @@ class Table:
     @cached_property
     def sample(self) -> pl.DataFrame:
         """The first rows, as text."""
-        return self.select([pl.all().cast(pl.String)], rows=_SAMPLE)
+        return self.select([pl.all().cast(pl.String)], rows=SAMPLE_ROWS)
 
     @cached_property
     def height(self) -> int:
