@@ -140,7 +140,7 @@ def fit_size_model(
     scales, coding, point = fitted.scales(completion), regression.coding, fitted.point
     business = policies.business(coding, point)
     error = effects.forecast - fitted.forecast
-    sd = np.hypot(getattr(completion, "size_sd", 0.0), 0 if profile else _sampling_error(business, point))
+    sd = np.hypot(completion.size_sd, 0 if profile else _sampling_error(business, point))
     error = error + sd * rng.standard_normal(DRAWS) if sd else error
     if regression.origin < claims.floor:  # the largest risks reach the floor from further down
         highest = scales.logs(business).point.max() + (scales.delays.logs.point.max() if scales.delays else 0)

@@ -1,6 +1,7 @@
 """Whether only the scale moves: each group of claims should be as spread about the regression as the rest."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -28,7 +29,7 @@ def check_groups(regression: Regression) -> list[GroupCheck]:
     spread = spread - shift * (spread @ shift) / (shift @ shift)
     spread -= spread.mean()
     information, (large, expected) = float(spread.var()), _large_claims(fit)
-    found = []
+    found: list[dict[str, Any]] = []
     for column, labels, codes in _groups(regression):
         sums = [np.bincount(codes, each, len(labels)) for each in (None, spread, large, expected)]
         for label, count, score, actual, wanted in zip(labels, *sums, strict=False):

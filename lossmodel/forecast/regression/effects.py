@@ -72,7 +72,7 @@ class EffectPriors:
         prior = linalg.block_diag(np.diag(precisions), years)
         for belief in self.beliefs.values():
             vector, (mean, covariance) = belief.contrast.vector(len(pull)), posterior(prior)
-            before, variance = vector @ mean, vector @ covariance @ vector
+            before, variance = float(vector @ mean), float(vector @ covariance @ vector)
             after, narrowed = belief.update(before, variance)
             gain = max(1 / narrowed - 1 / variance, 0)
             prior += gain * np.outer(vector, vector)

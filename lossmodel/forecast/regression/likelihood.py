@@ -52,7 +52,7 @@ def _expand(design: Design, observed: Observed, effects: Floats) -> Quadratic:
     ends = [(first, 1 / survival[first])]
     if fit.observed.limit is not None:
         ends.append((Places.of(fit.observed.limit, fit.grid).nearest, -ends[0][1]))
-    weights = sum(above[:, 0][place] * each for place, each in ends) + 1e-9 / fit.sd**2
+    weights = np.sum([above[:, 0][place] * each for place, each in ends], axis=0) + 1e-9 / fit.sd**2
     found = Quadratic.of(design, fit.scores, weights)
     information = found.information
     if observed.entry is not None or observed.limit is not None:  # else centring leaves no cross term
@@ -94,7 +94,7 @@ def linearise(
         assert found.residuals is not None
         step = mode(found) - found.at
         # The last step is left to the quadratic, whose error is a small part of that step.
-        if (size := step @ found.information @ step) < 0.1 + 1e-5 * len(design):
+        if (size := float(step @ found.information @ step)) < 0.1 + 1e-5 * len(design):
             break
         moves = design.take(some).times(step) - found.centre @ step
         pace, before = pace / 2 if size > before else pace, size

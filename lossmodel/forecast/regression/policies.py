@@ -86,5 +86,5 @@ class Policies:
 def first_of_the_latest(years: Years, before: float = np.inf) -> int:
     """The place of the first of the years whose claims show the mix of business."""
     since = years.counts[years.years < before][::-1].cumsum()
-    count = max(min(np.searchsorted(since, ENOUGH) + 1, LATEST_YEARS), np.searchsorted(since, LEAST) + 1)
-    return max(len(since) - int(count), 0)
+    enough, least = (np.searchsorted(since, [ENOUGH, LEAST]) + 1).tolist()
+    return max(len(since) - max(min(enough, LATEST_YEARS), least), 0)

@@ -43,7 +43,7 @@ class Rescaling:
         claims, trend = completion.claims, config.claims.trend
         terms, delays = (
             varying_terms(claims, config),
-            getattr(completion, "delay", None) and completion.delay.columns,
+            completion.delay.columns if completion.delay else None,
         )
         kinds = {name: config.claims.covariates.get(name, "linear") for name in claims.covariates}
         needed = years or kinds or terms or delays is not None
@@ -115,7 +115,7 @@ class Rescaling:
             some = fit.observed.value[:: len(fit.scores) // SAMPLE + 1]
             spread = max(float(np.ptp(np.quantile(some, [0.25, 0.75]))) / 1.35, 0.1)
         effects, centre = Posterior(self.effects.covariates, self.point[None]), self._centre.copy()
-        if delay := getattr(completion, "delay", None):
+        if delay := completion.delay:
             own = regression.coding.delay_columns
             logs = effects.map(lambda b: delay.offset + b[:, own] @ (delay.grid - centre[own]).T)
             delays = Risks(logs, delay.shares.take(np.arange(DRAWS) % len(delay.shares))).compressed(spread)

@@ -144,7 +144,7 @@ def _smooth(basis: Floats, events: Floats, exposure: Floats, roughness: Floats) 
 
     def expand(heights: Floats, penalty: Floats) -> tuple[float, Floats]:
         expected = exposure * np.exp((basis @ heights).clip(max=50))
-        return pull @ heights - expected.sum() - heights @ penalty @ heights / 2, expected
+        return float(pull @ heights - expected.sum() - heights @ penalty @ heights / 2), expected
 
     heights = np.full(len(pull), np.log((events.sum() + 0.5) / (exposure.sum() + 1e-9)))
     stiffness, ridge = STIFFNESS, 1e-6 * np.eye(len(pull))

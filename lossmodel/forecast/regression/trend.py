@@ -103,7 +103,7 @@ def trend_findings(trend: Trend | None, growth: Floats) -> list[Finding]:
             code="trend_remains",
             level="warning",
             message=f"After the stated trend, claim size still moves by {change(middle)} a year (90% "
-            f"interval {change(low)} to {change(high)}), so claims are too {'low' if middle > 0 else 'high'}.",
+            f"interval {change(low)} to {change(high)}), so it is too {'low' if middle > 0 else 'high'}.",
             remedy="Check that the amounts were not indexed already, or remove claims.trend to estimate it.",
         )
     ]
