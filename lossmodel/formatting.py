@@ -18,6 +18,11 @@ def three_figures(number: float) -> str:
     return _written_out(f"{number:.2e}") if 1e-6 <= abs(number) < 1e15 else f"{number:.2e}"
 
 
+def rounded(number: float) -> float:
+    """As `amount` shows it."""
+    return float(f"{number:.3g}")
+
+
 def amount(number: float) -> str:
     """An estimated amount of money, to three significant figures and never with an exponent."""
     if 0 < abs(number) < 1e-6:

@@ -5,16 +5,17 @@ from contextlib import suppress
 
 import numpy as np
 
-from lossmodel.arrays import Floats
 from lossmodel.config.origin import Keys, Problem
 from lossmodel.findings import Finding
 from lossmodel.fitting.jobs import Job
 from lossmodel.portfolio.plan import Plan
 from lossmodel.priors.joint import Unmet
-from lossmodel.priors.review import ModelPrior, estimates_of, other_statements, prior_shares
+from lossmodel.priors.review import Fitted, ModelPrior, estimates_of, statements_outside
 from lossmodel.results.priors import PriorReview
-from lossmodel.risk.figures import Key
+from lossmodel.severity.base import Severity
 from lossmodel.severity.mixture import Mixture
+
+DRAWS = 1000  # enough for ranges that are shown, and not priced from
 
 
 def model_priors(plan: Plan) -> Iterator[ModelPrior]:
@@ -54,15 +55,16 @@ def _keys(plan: Plan, job: Job, unmet: Unmet) -> Keys:
 
 @np.errstate(all="ignore")
 def review(
-    plan: Plan, selected: Job | None, posterior: Mixture | None, figures: dict[Key, Floats]
+    plan: Plan, selected: Job | None, posterior: Mixture | None, *_: object, reported: Severity | None = None
 ) -> tuple[PriorReview, list[Finding]]:
-    """`figures` are the selected model's, for each draw of its `posterior`."""
-    others = other_statements(plan.config.baselines, plan.config.opinions, plan.claims.signed)
+    """`selected` and `posterior` are the heaviest mixture's. `reported` is the average, if there is one."""
+    others = statements_outside(plan.config, plan.claims.signed)
     if selected is None or posterior is None:
         list(model_priors(plan))  # where the statements are why nothing fitted, that is a fault of the config
         return PriorReview(statements=others), []
     prior = ModelPrior.of(selected)
-    statements = prior.statements()
+    fitted = Fitted(posterior, (reported or posterior).thinned(DRAWS))
+    statements = prior.statements(fitted)
     for job in plan.jobs:
         if (
             job.method == "bayes"
@@ -71,11 +73,10 @@ def review(
         ):
             with suppress(Unmet):  # that model's fit says so
                 statements += ModelPrior.of(job).statements()
-    implied = plan.figures.of(prior.draws)
     found = PriorReview(
+        model=selected.name,
         statements=statements + others,
-        implied=estimates_of(implied),
-        shares=prior_shares(implied, figures),
-        curves=prior.curves(posterior),
+        implied=estimates_of(plan.figures.of(prior.draws.thinned(DRAWS // 2))),
+        curves=prior.curves(fitted),
     )
-    return found, prior.findings(posterior)
+    return found, prior.findings(fitted)

@@ -1,19 +1,21 @@
-"""What was asked of the priors beside what they achieve, and what the posterior owes to them."""
+"""What was asked of the priors beside what they achieve, and what the claims make of each view."""
 
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 from scipy import special
 
 from lossmodel.arrays import Floats
-from lossmodel.config.baselines import BASELINE_PARAMETERS, Baselines
+from lossmodel.config import Config
+from lossmodel.config.baselines import BASELINE_PARAMETERS
 from lossmodel.config.models import domain_of
-from lossmodel.config.statements import View
+from lossmodel.config.statements import Domain, Statement, View
 from lossmodel.findings import Finding
 from lossmodel.fitting.fit import named_parameters
 from lossmodel.fitting.jobs import Job
 from lossmodel.fitting.space import ParameterSpace
+from lossmodel.formatting import listed
 from lossmodel.priors.conflict import conflict_findings
 from lossmodel.priors.distributions import Prior
 from lossmodel.priors.elicitation import stated_prior
@@ -22,8 +24,10 @@ from lossmodel.priors.observables import Observable, pooled_opinions
 from lossmodel.priors.wording import achieved, asked, missed
 from lossmodel.results import Estimate
 from lossmodel.results.charts import Curve
-from lossmodel.results.priors import PriorShare, StatedPrior, ViewResult
+from lossmodel.results.names import figure_label, in_sentence
+from lossmodel.results.priors import StatedPrior, ViewResult
 from lossmodel.risk.figures import Key
+from lossmodel.severity.base import Severity
 from lossmodel.severity.mixture import Mixture
 
 RANGE = np.array([0.05, 0.5, 0.95])
@@ -69,8 +73,38 @@ def stated(
     return StatedPrior(model=model, quantity=quantity, at=at, views=rows, low=low, median=median, high=high)
 
 
-def other_statements(baselines: Baselines | None, opinions: list, signed: bool) -> list[StatedPrior]:
-    """Those that belong to no mixture: on the baselines, and on claims a year."""
+def after_claims(statement: StatedPrior, prior: Prior, values: Floats) -> StatedPrior:
+    """With each expert's standing, given the posterior's draws of the quantity.
+
+    In a linear pool, expert j's posterior weight is the posterior mean of w_j p_j(x) / sum_k w_k p_k(x).
+    """
+    low, median, high = _range(values)
+    logs = np.log(prior.weights)[:, None] + np.array([part.ask("logpdf", values) for part in prior.parts])
+    weights = np.nanmean(special.softmax(logs, axis=0), axis=1)
+    views = [
+        view.model_copy(
+            update={
+                "weight_after": float(weight) if np.isfinite(weight) else None,
+                "overruled": bool(
+                    low > (np.inf if view.high is None else view.high)
+                    or high < (-np.inf if view.low is None else view.low)
+                ),
+            }
+        )
+        for view, weight in zip(statement.views, weights, strict=True)
+    ]
+    fitted = Estimate(quantity=statement.quantity, at=statement.at, value=median, low=low, high=high)
+    return statement.model_copy(update={"views": views, "fitted": fitted})
+
+
+def other_statements(baselines: Any, opinions: list, signed: bool) -> list[StatedPrior]:
+    plain = Config.model_validate({"claims": {"amount": "amount"}})
+    return statements_outside(plain.model_copy(update={"baselines": baselines, "opinions": opinions}), signed)
+
+
+def statements_outside(config: Config, signed: bool) -> list[StatedPrior]:
+    """Those that belong to no mixture: on the baselines, the forecast and a spliced tail."""
+    baselines = config.baselines
     found = []
     for name, baseline in (baselines.chosen if baselines else {}).items():
         for parameter, statement in baseline.priors.items():
@@ -80,18 +114,54 @@ def other_statements(baselines: Baselines | None, opinions: list, signed: bool) 
                     statement.views, BASELINE_PARAMETERS[name][parameter], parameter != "median"
                 )
             found.append(stated(name, f"parameters.{parameter}", None, statement.views, prior))
-    for pool in pooled_opinions(opinions, signed):
-        if pool.quantity == "frequency":
-            found.append(
-                stated(
-                    "frequency",
-                    "frequency",
-                    None,
-                    list(pool.views),
-                    stated_prior(pool.views, "positive", True),
-                )
-            )
-    return found
+    return found + [stated(*one[:2], None, *one[2:]) for one in forecast_priors(config, signed)]
+
+
+def forecast_priors(config: Config, signed: bool) -> list[tuple[str, str, list[View], Prior]]:
+    """Each with the part of the model that it bears on, its quantity and its views."""
+    found = [
+        ("frequency", pool.quantity, list(pool.views), stated_prior(pool.views, pool.domain, conjugate=True))
+        for pool in pooled_opinions(config.opinions, signed)
+        if pool.at is None
+    ]
+    terms = config.claims
+    others: list[tuple[str, str, Statement, Domain]] = [
+        (
+            "claim size",
+            f"effects.{name}",
+            one,
+            "real" if terms.covariates.get(name) in ("linear", "log") else "positive",
+        )
+        for name, one in terms.effects.items()
+    ]
+    if terms.trend and not terms.trend.stated:
+        others.append(("claim size", "severity_trend", terms.trend, "real"))
+    if terms.late_claims and terms.late_claims.share:
+        others.append(("delay", "late_claims.share", terms.late_claims.share, "share"))
+    for name, model in (config.models or {}).items():
+        others += [
+            (name, "tail.shape", one, "real") for one in (model.tail.priors.values() if model.tail else [])
+        ]
+    return found + [
+        (part, quantity, one.views, stated_prior(one.views, domain))
+        for part, quantity, one, domain in others
+        if one.fixed is None
+    ]
+
+
+@dataclass
+class Fitted:
+    """Posterior draws of one mixture, and of the reported fit, which the opinions are held against."""
+
+    mixture: Mixture
+    reported: Severity
+    _values: dict[Key, Floats] = field(default_factory=dict)
+
+    def of(self, observable: Observable) -> Floats:
+        if (key := (observable.quantity, observable.at)) not in self._values:
+            draws: Any = self.mixture if observable.at is None else self.reported
+            self._values[key] = observable.of(draws)
+        return self._values[key]
 
 
 @dataclass(frozen=True)
@@ -124,40 +194,46 @@ class ModelPrior:
             if (statement := component.priors.get(parameter.name)) is not None
         ]
 
-    def statements(self) -> list[StatedPrior]:
-        tilted = named_parameters(self.draws) if self.observables else {}
+    def _stated(
+        self, fitted: Fitted | None
+    ) -> list[tuple[str, float | None, list[View], Prior | None, Floats | None]]:
+        """Each stated quantity with its level, views, prior and posterior draws."""
+        parameters = named_parameters(fitted.mixture) if fitted else {}
         return [
-            stated(self.name, quantity, None, views, prior, tilted.get(quantity))
-            for quantity, views, prior in self._parameters()
+            (name, None, views, prior, parameters.get(name)) for name, views, prior in self._parameters()
         ] + [
-            stated(self.name, one.quantity, one.at, list(one.views), one.prior, one.of(self.draws))
+            (one.quantity, one.at, list(one.views), one.prior, fitted and fitted.of(one))
             for one in self.observables
         ]
 
-    def findings(self, posterior: Mixture | None) -> list[Finding]:
-        """Statements that no distribution met, and those that the claims contradict."""
-        priors = [
-            (quantity, views, prior) for quantity, views, prior in self._parameters() if prior is not None
-        ]
-        found = [
-            finding
-            for quantity, views, prior in priors
-            for finding in missed(f"{quantity} of {self.name}", views, prior)
-        ]
-        if posterior is not None:
-            values = named_parameters(posterior)
-            for quantity, _, prior in priors:
-                found += conflict_findings(f"{quantity} of {self.name}", prior.conflict(values[quantity]))
-        for one in self.observables:
-            subject = one.quantity if one.at is None else f"{one.quantity} at {one.at:,.10g}"
-            found += missed(subject, list(one.views), one.prior)
-            if posterior is not None:
-                found += conflict_findings(subject, one.prior.conflict(one.of(posterior)))
+    def statements(self, fitted: Fitted | None = None) -> list[StatedPrior]:
+        tilted = named_parameters(self.draws) if self.observables else {}
+        joint = {(name, None): draws for name, draws in tilted.items()} | {
+            (one.quantity, one.at): one.of(self.draws) for one in self.observables
+        }
+        found = []
+        for quantity, at, views, prior, values in self._stated(fitted):
+            own = stated(self.name, quantity, at, views, prior, joint.get((quantity, at)))
+            found.append(own if prior is None or values is None else after_claims(own, prior, values))
         return found
 
-    def curves(self, posterior: Mixture) -> dict[str, list[Curve]]:
+    def findings(self, fitted: Fitted | None) -> list[Finding]:
+        """Statements that no distribution met, and those that the claims contradict."""
+        found = []
+        for quantity, at, views, prior, values in self._stated(fitted):
+            if prior is not None:
+                name = in_sentence(
+                    figure_label(quantity, at, [family.name for family in self.space.families])
+                )
+                subject = f"the {name}" + f" in model {self.name}" * (at is None)
+                subject += f" ({listed(who)})" if (who := [view.who for view in views if view.who]) else ""
+                found += missed(subject, views, prior)
+                found += [] if values is None else conflict_findings(subject, prior.conflict(values))
+        return found
+
+    def curves(self, fitted: Fitted) -> dict[str, list[Curve]]:
         """Prior and posterior densities of each stated quantity or, if there is none, of each parameter."""
-        before, after = named_parameters(self.draws), named_parameters(posterior)
+        before, after = named_parameters(self.draws), named_parameters(fitted.mixture)
         names = [quantity for quantity, _, prior in self._parameters() if prior is not None]
         if not names and not self.observables:
             names = [unknown.name for unknown in self.space.free]
@@ -165,7 +241,7 @@ class ModelPrior:
         for one in self.observables:
             pairs[one.quantity if one.at is None else f"{one.quantity} at {one.at:,.10g}"] = (
                 one.of(self.draws),
-                one.of(posterior),
+                fitted.of(one),
             )
         return {
             name: [*_density("prior", pair[0]), *_density("posterior", pair[1])]
@@ -179,25 +255,6 @@ def estimates_of(implied: dict[Key, Floats]) -> list[Estimate]:
         Estimate(quantity=quantity, at=at, low=low, value=median, high=high)
         for (quantity, at), (low, median, high) in ranges.items()
     ]
-
-
-def prior_shares(prior: dict[Key, Floats], posterior: dict[Key, Floats]) -> list[PriorShare]:
-    """Posterior over prior variance, which for a normal update is the prior's weight in the posterior mean.
-
-    Both are measured in the prior's own normal scores, so the share depends on no scale or unit.
-    """
-    shares = []
-    for (quantity, at), before in prior.items():
-        ends = np.quantile(posterior[quantity, at], special.ndtr([-1.0, 1.0]), method="inverted_cdf")
-        finite = np.sort(before[np.isfinite(before)])
-        if np.isfinite(ends).all() and len(finite) > 1 and finite[0] < finite[-1]:
-            # A hundred knots smooth the prior's sampling noise out of a narrow posterior's width.
-            places = np.linspace(0, len(finite) - 1, 100).astype(int)
-            scores = np.interp(ends, finite[places], special.ndtri((places + 0.5) / len(before)))
-            shares.append(
-                PriorShare(quantity=quantity, at=at, share=min(float(np.diff(scores)[0] / 2) ** 2, 1.0))
-            )
-    return shares
 
 
 def _density(name: str, draws: Floats) -> list[Curve]:

@@ -6,38 +6,39 @@ from scipy import special
 from lossmodel.arrays import Floats
 from lossmodel.config.statements import Statement, View
 from lossmodel.findings import Finding
+from lossmodel.formatting import amount, in_full
 from lossmodel.priors.distributions import Prior
 
 MOST_MISS = 0.05  # in probability
 
 
-def amount(value: float) -> str:
-    """To four significant figures, and with no exponent in the range of money."""
-    return f"{float(f'{value:.4g}'):,.12g}"
+def _shown(value: float) -> str:
+    """With no zeros added, so that a prior that meets a statement reads as it was asked."""
+    return in_full(float(f"{value:.4g}"))
 
 
 def _points(view: View, values: list[float]) -> str:
     if view.between is not None:
-        return f"{100 * view.probability:g}% between {amount(values[0])} and {amount(values[1])}"
+        return f"{100 * view.probability:g}% between {_shown(values[0])} and {_shown(values[1])}"
     return ", ".join(
-        f"{100 * level:g}% below {amount(value)}"
+        f"{100 * level:g}% below {_shown(value)}"
         for (level, _), value in zip(view.points, values, strict=True)
     )
 
 
 def asked(view: View) -> str:
     if isinstance(view, Statement) and view.fixed is not None:
-        return f"fixed at {view.fixed:,.10g}"
+        return f"fixed at {in_full(view.fixed)}"
     if isinstance(view, Statement) and view.table is not None:
         return (
             f"a table of {len(view.table)} values from {amount(min(view.table))} to {amount(max(view.table))}"
         )
     if view.mean is not None and view.sd is not None:
-        return f"mean {amount(view.mean)}, sd {amount(view.sd)}"
+        return f"mean {_shown(view.mean)}, sd {_shown(view.sd)}"
     if view.points:
         return _points(view, [value for _, value in view.points])
     return f"{view.form} with " + " and ".join(
-        f"{name} {amount(value)}" for name, value in getattr(view, view.form)
+        f"{name} {_shown(value)}" for name, value in getattr(view, view.form)
     )
 
 
@@ -51,7 +52,7 @@ def achieved(view: View, prior: Prior, draws: Floats | None = None) -> str:
         if draws is None
         else (draws.mean(), draws.std())
     )
-    return f"mean {amount(mean)}, sd {amount(sd)}"
+    return f"mean {_shown(mean)}, sd {_shown(sd)}"
 
 
 def missed(subject: str, views: list[View], prior: Prior) -> list[Finding]:

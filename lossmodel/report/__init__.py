@@ -4,7 +4,7 @@ from pathlib import Path
 
 from lossmodel.report.contents import Contents
 from lossmodel.report.csv_file import write_csv
-from lossmodel.report.page import report_page, study_page
+from lossmodel.report.page import report_pages, study_page
 from lossmodel.report.tables.book import estimates, study_table
 from lossmodel.report.workbook import write_workbook
 from lossmodel.results import Results
@@ -13,13 +13,17 @@ from lossmodel.results.methods import StudyResult
 __all__ = ["load_results", "write_report", "write_study"]
 
 
-def write_report(results: Results, folder: str | Path) -> None:
-    """Write report.html, report.xlsx, estimates.csv and results.json."""
+def write_report(results: Results, folder: str | Path, *, index: str | None = None) -> None:
+    """Write report.html, report.xlsx, estimates.csv and results.json.
+
+    A large book also gets a page for each segment, in segments/. `index` is the address of a list of runs.
+    """
     folder = Path(folder)
-    folder.mkdir(parents=True, exist_ok=True)
     contents, every_estimate = Contents.of(results), estimates(results)
+    (folder / "segments" if contents.large else folder).mkdir(parents=True, exist_ok=True)
     (folder / "results.json").write_bytes(results.model_dump_json().encode())
-    (folder / "report.html").write_bytes(report_page(contents).encode())
+    for name, page in report_pages(contents, index):
+        (folder / name).write_bytes(page.encode())
     write_workbook(contents, every_estimate, folder / "report.xlsx")
     write_csv(every_estimate, folder / "estimates.csv")
 

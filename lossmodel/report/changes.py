@@ -1,86 +1,108 @@
-"""This run against the last good one."""
+"""This run against the last good one: which figures moved, and what changed."""
 
 import math
-from typing import Any
 
-from ruamel.yaml import YAML
+from lossmodel.formatting import change, counted, listed
+from lossmodel.report.bridge import Pair, bridge
+from lossmodel.report.headline import Headlines, Line, Slot, forecast_year, is_insured
+from lossmodel.report.reading import Reading, model_weights
+from lossmodel.report.settings import config_changes, config_switches
+from lossmodel.report.wording import Number
+from lossmodel.results import Results, quoting
+from lossmodel.results.changes import Cause, Changes, Move, Switch
 
-from lossmodel.report.headline import Line, lines
-from lossmodel.report.reading import Reading
-from lossmodel.report.table import Cell, Column, Table, given, text, verdict
-from lossmodel.report.wording import Absent, counted, figure_name, listed, period, three_figures, with_terms
-from lossmodel.results import Results
-from lossmodel.results.changes import Changes, Move, Switch
-
-NOISE = 3.0  # standard errors; at two, one of a report's twenty figures would cry wolf on every rerun
+NOTABLE_WEIGHT = 0.05
 
 
 def with_changes(results: Results, previous: Results | None) -> Results:
-    if previous is None:
-        return results.model_copy(update={"changes": None})
-    earlier = {_identity(line): line for line in lines(previous)}
-    moves = [move for line in lines(results) for move in _moves(line, earlier.get(_identity(line)))]
-    changes = Changes(
-        since=previous.run.created,
-        claims_before=previous.claims.used,
-        data_changed=sorted(previous.run.sources.values()) != sorted(results.run.sources.values()),
-        config=_switches(_settings(previous), _settings(results)),
-        versions=_switches(previous.run.versions, results.run.versions),
-        models=_switches(_models(previous), _models(results)),
-        moves=moves,
-    )
+    changes = None if previous is None else _changes(results, previous)
     return results.model_copy(update={"changes": changes})
 
 
-def _identity(line: Line) -> tuple[bool, str]:
-    return line.segment is None, line.name  # a segment may be named like a total
+def _changes(results: Results, previous: Results) -> Changes:
+    then, now = Headlines.of(previous), Headlines.of(results)
+    earlier = {line.name: line for line in then.segments}
+    segments = [Pair(earlier[line.name], line) for line in now.segments if line.name in earlier]
+    # Without a programme, the net figures were the gross ones.
+    before = {line.view: line for line in then.signed_off}
+    book = [Pair(before.get(line.view, before["gross"]), line) for line in now.book if before]
+    data_changed = sorted(previous.run.sources.values()) != sorted(results.run.sources.values())
+    versions = _switches(previous.run.versions, results.run.versions)
+
+    said = config_changes(previous.run.config, results.run.config)
+    other = said.pop(None, [])
+    causes = _causes(results, previous, segments, data_changed, versions)
+    for cause, words in said.items():
+        assert cause is not None
+        causes.setdefault(cause, []).extend(words)
+    if causes.keys() & {"claims", "settings", "version"}:
+        causes |= _learnt(segments)
+
+    moves = []
+    for pair in segments + book:
+        for slot, (old, new) in _matched(pair).items():
+            move = _move(pair.now, old, new)
+            if slot in pair.now.leading and move.before is not None and move.after is not None:
+                parts = [pair] if pair.now.segment else segments
+                gross = book[0] if pair.now.view == "net" else None
+                steps = bridge(pair, slot, parts, gross, set(causes), move.noise or 0.0)
+                move = move.model_copy(update={"bridge": steps})
+            moves.append(move)
+    return Changes(
+        since=previous.run.created,
+        claims_before=previous.claims.used,
+        data_changed=data_changed,
+        config=config_switches(previous.run.config, results.run.config),
+        versions=versions,
+        models=_switches(_heaviest(previous), _heaviest(results)),
+        moves=moves,
+        causes=causes,
+        other=other,
+    )
 
 
-def _moves(line: Line, earlier: Line | None) -> list[Move]:
-    before = {(one.key, one.terms): one for one in earlier.figures.values()} if earlier else {}
-    return [_move(line, then, now) for now in line.distinct if (then := before.get((now.key, now.terms)))]
+def _matched(pair: Pair) -> dict[Slot, tuple[Reading, Reading]]:
+    """Figures of the same name. A layer whose terms changed is compared with the one that it replaced."""
+    old, new = ({one.name: one for one in line.figures.values()} for line in pair)
+    gone = [one for name, one in old.items() if name not in new and one.quantity.endswith("layer")]
+    found = {}
+    for slot, one in pair.now.figures.items():
+        if (same := old.get(one.name)) and same.quantity == one.quantity:
+            found[slot] = same, one
+        elif gone and gone[0].quantity == one.quantity:
+            found[slot] = gone.pop(0), one
+    return found
+
+
+def _finite(number: Number) -> float | None:
+    return None if isinstance(number, str) else number
 
 
 def _move(line: Line, then: Reading, now: Reading) -> Move:
-    old, new = then.estimate, now.estimate
-    noise = (
-        None
-        if old.mc_error is None or new.mc_error is None
-        else NOISE * math.hypot(old.mc_error, new.mc_error)
-    )
+    before, after = _finite(then.quoted), _finite(now.quoted)
+    noise = quoting.noise(then.estimate, now.estimate)
     beyond: bool | None
-    if old.value is None or new.value is None or old.value == new.value:
-        beyond = old.value != new.value
+    if before is None or after is None or before == after:
+        beyond = before != after
     else:
-        beyond = None if noise is None else abs(new.value - old.value) > noise
+        beyond = None if noise is None else abs(after - before) > noise
     return Move(
         name=line.name,
         total=line.segment is None,
-        quantity=new.quantity,
-        at=new.at,
+        quantity=now.quantity,
+        at=now.estimate.at,
+        statistic=now.statistic,
         terms=now.terms,
-        before=old.value,
-        after=new.value,
+        was=None if then.name == now.name else then.name,
+        before=before,
+        after=after,
         noise=noise,
         beyond_noise=beyond,
     )
 
 
-def _models(results: Results) -> dict[str, str]:
-    return {segment.name: segment.selected or "no fit" for segment in results.segments}
-
-
-def _settings(results: Results) -> dict[str, str]:
-    def flat(node: Any, path: str) -> dict[str, str]:
-        if isinstance(node, list) and all(isinstance(item, dict) for item in node):
-            node = dict(enumerate(node))
-        if not isinstance(node, dict):
-            return {path.removeprefix("."): str(node)}
-        return {
-            name: value for key, part in node.items() for name, value in flat(part, f"{path}.{key}").items()
-        }
-
-    return flat(YAML(typ="safe", pure=True).load(results.run.config), "")
+def _heaviest(results: Results) -> dict[str, str]:
+    return {segment.name: next(iter(model_weights(segment)), "no fit") for segment in results.segments}
 
 
 def _switches(before: dict[str, str], after: dict[str, str]) -> list[Switch]:
@@ -91,91 +113,65 @@ def _switches(before: dict[str, str], after: dict[str, str]) -> list[Switch]:
     ]
 
 
-def _name(move: Move) -> str:
-    return with_terms(figure_name(move.quantity, move.at), move.terms)
-
-
-def _relative(move: Move) -> Cell:
-    if not move.before or move.after is None:
-        return 0.0 if move.before == move.after else Absent.NOT_GIVEN
-    return (move.after - move.before) / abs(move.before)
-
-
-def causes(results: Results) -> list[str]:
-    """A sentence each on data, config and version, and on the models if they switched."""
-    if (changes := results.changes) is None:
-        return []
-    data = f"changed ({changes.claims_before:,} claims then, {results.claims.used:,} now)"
-    config = f"changed ({listed([one.name for one in changes.config])})"
-    versions = f"changed ({listed([one.name for one in changes.versions])})"
-    sentences = [
-        f"Data {data if changes.data_changed else 'unchanged'}.",
-        f"Config {config if changes.config else 'unchanged'}.",
-        f"Versions {versions if changes.versions else 'unchanged'}.",
-    ]
-    groups = {
-        "New segments": [one.name for one in changes.models if one.before is None],
-        "Segments gone": [one.name for one in changes.models if one.after is None],
-        "Another model selected": [one.name for one in changes.models if one.before and one.after],
+def _causes(
+    results: Results, previous: Results, pairs: list[Pair], data_changed: bool, versions: list[Switch]
+) -> dict[Cause, list[str]]:
+    """Those that the config does not show."""
+    years = forecast_year(previous), forecast_year(results)
+    exposure = _exposure(pairs, data_changed)
+    rebased = is_insured(results) != is_insured(previous) and any(
+        pair.then.figures and pair.now.figures for pair in pairs
+    )
+    found: dict[Cause, list[str]] = {
+        "claims": _claims(results, previous, bool(exposure)) if data_changed else [],
+        "exposure": exposure,
+        "trend": [f"the forecast is for {years[1]}, not {years[0]}"] * (all(years) and years[0] != years[1]),
+        "terms": ["the last run's figures were ground-up"] * rebased,
+        "version": [f"{one.name} {one.before or 'absent'} to {one.after or 'absent'}" for one in versions]
+        or ["the last run had an earlier method"] * rebased,
     }
-    return sentences + [f"{what}: {listed(names)}." for what, names in groups.items() if names]
+    return {cause: words for cause, words in found.items() if words}
 
 
-def outcome(changes: Changes) -> str:
-    if not changes.moves:
-        return "No headline figure is in both runs."
-    if all(move.before == move.after for move in changes.moves):
-        return "No headline figure moved."
-    beyond = sum(move.beyond_noise is True for move in changes.moves)
-    unknown = sum(move.beyond_noise is None for move in changes.moves)
-    doubt = f" For {unknown:,} the noise is not known." if unknown else ""
-    figures = counted(len(changes.moves), "headline figure")
-    return f"{beyond or 'None'} of {figures} moved by more than Monte Carlo noise.{doubt}"
-
-
-def largest_moves(changes: Changes, most: int) -> list[str]:
-    """Those that noise does not explain: the totals, and then the largest."""
-
-    def size(move: Move) -> float:
-        return math.inf if isinstance(change := _relative(move), str) else abs(change)
-
-    def sentence(move: Move) -> str:
-        before, after = (
-            three_figures(Absent.INFINITE if x is None else x) for x in (move.before, move.after)
+def _claims(results: Results, previous: Results, exposure_changed: bool) -> list[str]:
+    old, new = previous.claims, results.claims
+    more = new.used - old.used
+    found = [f"{counted(abs(more), 'claim')} {'more' if more > 0 else 'fewer'}"] if more else []
+    if not more and not math.isclose(old.total, new.total):
+        found.append(
+            "amounts revised" + (f" by {change(new.total / old.total - 1)}" if old.total > 0 else "")
         )
-        share = "" if isinstance(change := _relative(move), str) else f" ({change:+,.1%})"
-        return f"{move.name}: {_name(move)}, {period(move.quantity)}, median {before} to {after}{share}"
+    for verb, one, other in (("added", new, old), ("gone", old, new)):
+        if names := [name for name in one.segments if name not in other.segments]:
+            found.append(f"segment{'s' * (len(names) > 1)} {listed(names)} {verb}")
+    return found or ["the files differ"] * (not exposure_changed)
 
-    real = [move for move in changes.moves if move.beyond_noise is not False]
-    return [sentence(move) for move in sorted(real, key=lambda move: (not move.total, -size(move)))[:most]]
+
+def _exposure(pairs: list[Pair], data_changed: bool) -> list[str]:
+    both = [
+        (old, new)
+        for then, now in (pair.segments for pair in pairs)
+        if (old := then.money.frequency) and (new := now.money.frequency) and old.unit == new.unit != "years"
+    ]
+    if any(old.forecast_exposure != new.forecast_exposure for old, new in both):
+        before, after = (sum(one.forecast_exposure for one in side) for side in zip(*both, strict=True))
+        return [f"forecast {both[0][1].unit} {change(after / before - 1)}"]
+    # The latest year's exposure is left out: it grows as the year goes on.
+    revised = any(
+        one.year == other.year and not math.isclose(one.exposure, other.exposure, rel_tol=1e-3)
+        for old, new in both
+        for one, other in zip(old.periods[:-1] or old.periods, new.periods, strict=False)
+    )
+    return ["past exposure revised"] * (revised and data_changed)
 
 
-def change_tables(changes: Changes | None) -> list[Table]:
-    if changes is None:
-        return []
-    verdicts = {True: "beyond noise", False: "within noise", None: "noise not known"}
-    moves = [
-        [
-            *(move.name, _name(move), period(move.quantity)),
-            *(given(move.before, Absent.INFINITE), given(move.after, Absent.INFINITE)),
-            *(_relative(move), given(move.noise), verdicts[move.beyond_noise]),
-        ]
-        for move in changes.moves
-    ]
-    columns = [
-        *text("Segment", "Figure", "Period"),
-        *(Column("Median then"), Column("Median now"), Column("Change", "change"), Column("Noise")),
-        verdict("Verdict"),
-    ]
-    note = f"Noise is {NOISE:g} Monte Carlo standard errors of the difference between the two runs' medians."
-    groups = {"config": changes.config, "version": changes.versions, "model": changes.models}
-    switches = [
-        [what, one.name, one.before or "absent", one.after or "absent"]
-        for what, group in groups.items()
-        for one in group
-    ]
-    sides = [Column("Then", "prose"), Column("Now", "prose")]
-    return [
-        Table("moves", "Figures then and now", columns, moves, note).fold(beyond=30),
-        Table("switches", "Settings then and now", [*text("Kind", "Name"), *sides], switches),
-    ]
+def _learnt(pairs: list[Pair]) -> dict[Cause, list[str]]:
+    """The largest shifts of a model's weight, in the costliest segments."""
+    found = []
+    for pair in sorted(pairs, key=lambda pair: -pair.now.stake):
+        old, new = map(model_weights, pair.segments)
+        shifts = {name: abs(new.get(name, 0) - old.get(name, 0)) for name in new | old} if old and new else {}
+        if shifts and shifts[name := max(shifts, key=shifts.__getitem__)] >= NOTABLE_WEIGHT:
+            place = f" in {pair.now.name}" * (len(pairs) > 1)
+            found.append(f"{name} {old.get(name, 0):.0%} to {new.get(name, 0):.0%}{place}")
+    return {"weights": found} if found else {}

@@ -1,60 +1,59 @@
-"""The report's charts: which curves go on which axes, and how to read them."""
+"""The charts of claim sizes, annual losses, priors and the study: which curves go on which axes."""
 
 from itertools import accumulate
 
-from lossmodel.report.plot import Axis, Plot, Series
+from lossmodel.formatting import level
+from lossmodel.report.plot import Axis, Plot, Series, colour, named
 from lossmodel.report.tables.money import view_name
-from lossmodel.report.wording import METHODS, component_name, figure_name, level, total_name
-from lossmodel.results import SegmentResult
-from lossmodel.results.annual import ONE_IN_200, Money, Total
+from lossmodel.report.tables.risks import band_name
+from lossmodel.report.wording import METHODS, in_currency, total_name
+from lossmodel.results import Results, SegmentResult
+from lossmodel.results.annual import ONE_IN_200, Money
 from lossmodel.results.charts import Curve
 from lossmodel.results.methods import StudyResult
+from lossmodel.results.names import component_name, figure_label
 
-COLOURS = 8  # c0 to c7 in the style sheet
-RAREST = 0.001  # the least chance on an exceedance curve
+RAREST = 0.001  # the least probability on an exceedance curve
 WIDE = 30  # values that differ by this factor go on a log axis
 
 
-def _colour(place: int) -> str:
-    return f"c{place % COLOURS}"
-
-
-def _named(curve: Curve, name: str) -> Curve:
-    return curve.model_copy(update={"name": name})
-
-
-def in_currency(label: str, currency: str | None) -> str:
-    return f"{label}, {currency}" if currency else label
-
-
-def claim_plots(segment: SegmentResult, currency: str | None) -> list[Plot]:
-    """The selected model against the claims."""
-    if not segment.selected:
-        return []
-    families, size = segment.fit().families, in_currency("Claim size", currency)
+def claim_plots(
+    charts: dict[str, list[Curve]], families: list[str], signed: bool = False, currency: str | None = None
+) -> dict[str, Plot]:
+    """A fit against the claims, by the names of `charts`."""
     drawers = {
         "density": _density,
         "survival": _survival,
         "qq": _qq,
         "mean_excess": _mean_excess,
+        "hill": _hill,
+        "threshold_stability": _threshold_stability,
         "ownership": _ownership,
     }
-    return [
-        draw(curves, size, segment.floor is not None and segment.charts["survival"][0].x[0] > 0, families)
-        for name, draw in drawers.items()
-        if (curves := segment.charts.get(name))
-    ]
+    size = in_currency("Size per claim", currency)
+    log = not signed and "survival" in charts and charts["survival"][0].x[0] > 0
+    return {
+        name: draw(charts[name], size, log, families) for name, draw in drawers.items() if charts.get(name)
+    }
+
+
+def families_shown(segment: SegmentResult) -> list[str]:
+    """Of the heaviest mixture, whose components and priors the charts show."""
+    model = segment.priors.model or segment.selected
+    return next((fit.families for fit in segment.fits if fit.model == model), [])
+
+
+def _part_name(curve: Curve, families: list[str]) -> str:
+    kind, _, place = curve.name.partition(".")
+    return component_name(int(place), families) if kind == "components" and place.isdigit() else curve.name
 
 
 def _density(curves: list[Curve], size: str, log: bool, families: list[str]) -> Plot:
-    claims, model, *components = curves
+    claims, model, *parts = curves
     series = [
         Series(claims, "steps", "claims"),
         Series(model, "line", "model"),
-        *(
-            Series(_named(one, component_name(k, families)), "dashed", _colour(k))
-            for k, one in enumerate(components)
-        ),
+        *(Series(named(one, _part_name(one, families)), "dashed", colour(k)) for k, one in enumerate(parts)),
     ]
     height = Axis.over("Share of claims", [0, *claims.y, *model.y], marks="none")
     caption = (
@@ -65,11 +64,11 @@ def _density(curves: list[Curve], size: str, log: bool, families: list[str]) -> 
 
 def _survival(curves: list[Curve], size: str, log: bool, families: list[str]) -> Plot:
     claims, model = curves
-    least = min(chance for chance in claims.y if chance)
-    chance = Axis("Chance that a claim is larger", least / 8, 1.5, True, "percent")
+    least = min(share for share in claims.y if share)
+    probability = Axis("Probability that a claim is larger", least / 8, 1.5, True, "percent")
     caption = "The claims should run along the 90% band. The last few scatter beyond it by chance."
     series = [Series(model, "line", "model"), Series(claims, "dots", "claims")]
-    return Plot("Survival", caption, Axis.over(size, model.x, log, margin=0), chance, series)
+    return Plot("Survival", caption, Axis.over(size, model.x, log, margin=0), probability, series)
 
 
 def _qq(curves: list[Curve], size: str, log: bool, families: list[str]) -> Plot:
@@ -86,7 +85,7 @@ def _mean_excess(curves: list[Curve], size: str, log: bool, families: list[str])
     caption = (
         "How far claims exceed a size, on average, when capped at the largest. A rise means a heavy tail."
     )
-    excess = Axis.over("Mean excess", [0, *claims.y, *model.high])
+    excess = Axis.over("Mean excess per claim", [0, *claims.y, *model.high])
     series = [Series(model, "line", "model"), Series(claims, "dots", "claims")]
     return Plot("Mean excess", caption, Axis.over(size, model.x), excess, series)
 
@@ -101,9 +100,9 @@ def _ownership(curves: list[Curve], size: str, log: bool, families: list[str]) -
     )
     series = [
         Series(
-            Curve(name=component_name(k, families), x=x, y=[], low=[*tops[k]], high=[*tops[k + 1]]),
+            Curve(name=_part_name(curves[k], families), x=x, y=[], low=[*tops[k]], high=[*tops[k + 1]]),
             "stack",
-            _colour(k),
+            colour(k),
         )
         for k in range(len(curves))
     ]
@@ -112,7 +111,41 @@ def _ownership(curves: list[Curve], size: str, log: bool, families: list[str]) -
     return Plot("Which component owns which sizes", caption, Axis.over(size, x, log, margin=0), share, series)
 
 
-def _exceedance(title: str, series: list[Series], currency: str | None) -> list[Plot]:
+def _by_threshold(title: str, caption: str, label: str, curves: list[Curve], size: str, log: bool) -> Plot:
+    """The claims' own estimate above each threshold, and then the model's."""
+    claims, *models = curves
+    series = [Series(claims, "marked", "claims"), *(Series(one, "line", "model") for one in models)]
+    height = Axis.over(label, [0, *(y for one in curves for y in one.y)], margin=0.25)
+    return Plot(title, caption, Axis.over(size.replace("Size", "Threshold"), claims.x, log), height, series)
+
+
+def _hill(curves: list[Curve], size: str, log: bool, families: list[str]) -> Plot:
+    caption = "One over the tail index, from the claims above each threshold. It is level where a Pareto tail holds."
+    return _by_threshold("Hill", caption, "Shape", curves, size, log)
+
+
+def _threshold_stability(curves: list[Curve], size: str, log: bool, families: list[str]) -> Plot:
+    caption = "The generalised Pareto shape above each threshold. It is steady from where that tail holds."
+    return _by_threshold("Threshold stability", caption, "Shape", curves, size, log)
+
+
+def exposure_plots(segment: SegmentResult) -> list[Plot]:
+    bands = [band for band in (segment.size.bands if segment.size else []) if band.exposure_curve]
+    series = [
+        Series(Curve(name=name, x=curve.x, y=curve.y), shape, colour(place))  # type: ignore[arg-type]
+        for place, band in enumerate(bands)
+        for curve, name, shape in (
+            (band.exposure_curve, band_name(band), "line"),
+            (band.swiss_re_curve, "", "dashed"),
+        )
+        if curve
+    ]
+    x, y = (Axis(f"Share of the {whole}", 0, 1.02, marks="percent") for whole in ("sum insured", "loss"))
+    caption = "The share of the loss below each share of the sum insured. Dashed: the nearest Swiss Re curve."
+    return [Plot("Exposure curves", caption, x, y, series)] if series else []
+
+
+def _exceedance(title: str, series: list[Series], label: str) -> list[Plot]:
     points = [
         (x, y) for one in series for x, y in zip(one.curve.x, one.curve.y, strict=True) if y and y >= RAREST
     ]
@@ -122,51 +155,49 @@ def _exceedance(title: str, series: list[Series], currency: str | None) -> list[
     log = max(amounts) > WIDE * min(amounts) > 0
     ends = [min(amounts), max(amounts)]
     rule = Series(Curve(name="1 in 200", x=ends, y=[1 - ONE_IN_200] * 2), "dashed", "c7")
-    chance = Axis("Chance that a year is worse", RAREST, 1.3, True, "percent")
+    probability = Axis("Probability that a year is worse", RAREST, 1.3, True, "percent")
     caption = "Where a curve crosses the dashed line is its 1-in-200 year."
-    return [
-        Plot(
-            title,
-            caption,
-            Axis.over(in_currency("Loss per year", currency), ends, log),
-            chance,
-            [*series, rule],
-        )
-    ]
+    return [Plot(title, caption, Axis.over(label, ends, log), probability, [*series, rule])]
 
 
 def annual_plots(money: Money, currency: str | None) -> list[Plot]:
     if not money.annual:
         return []
-    series = [
-        Series(_named(curve, "Predictive, with 90% band"), "line", "model")
-        if curve.name == "predictive"
-        else Series(_named(curve, curve.name.capitalize()), "line", "c0")
-        for curve in reversed(money.annual[0].exceedance)
-    ]
-    for place, net in enumerate([one for one in money.annual if one.view == "net"][:2], 1):
-        series += [
-            Series(Curve(name=view_name(net, money.layers), x=curve.x, y=curve.y), "line", _colour(place))
-            for curve in net.exceedance[:1]
-        ]
-    return _exceedance("Annual exceedance", series, currency)
+    gross, insured = money.annual[0], money.insured_annual
+    first = "Insured, with 90% band" if insured else "Predictive, with 90% band"
+    series = [Series(named(curve, first), "line", "model") for curve in (insured or gross).exceedance[:1]]
+    others = [("Ground-up", gross.exceedance[:1]) if insured else ("Plug-in", gross.exceedance[1:])]
+    others += [(view_name(one, money), one.exceedance[:1]) for one in money.annual if one.view == "net"][:2]
+    for place, (name, curves) in enumerate(others):
+        series += [Series(Curve(name=name, x=one.x, y=one.y), "line", colour(place)) for one in curves]
+    return _exceedance("Annual exceedance", series, in_currency("Loss per year", currency))
 
 
-def total_plots(totals: list[Total], currency: str | None) -> list[Plot]:
-    series = [
-        Series(
-            _named(curve, f"{total_name(total)}, with 90% band" if curve.low else total_name(total)),
-            "line",
-            colour,
+def book_plots(results: Results) -> list[Plot]:
+    if capital := results.capital:
+        years, events = (
+            [named(curve, curve.name.capitalize()) for curve in curves]
+            for curves in (capital.annual_exceedance, capital.occurrence_exceedance)
         )
-        for total, colour in zip(totals, ("model", "c0"), strict=False)
-        for curve in total.annual.exceedance[:1]
+    else:
+        years, events = [named(one.annual.exceedance[0], total_name(one)) for one in results.totals], []
+    charts = (
+        ("Annual exceedance of the book", years, "Loss per year"),
+        ("Occurrence exceedance of the book", events, "Largest claim or event of a year"),
+    )
+    return [
+        plot
+        for title, curves, label in charts
+        for plot in _exceedance(
+            title,
+            [Series(curve, "line", tint) for curve, tint in zip(curves, ("model", "c0"), strict=False)],
+            in_currency(label, results.run.currency),
+        )
     ]
-    return _exceedance("Annual exceedance of the book", series, currency)
 
 
 def prior_plots(segment: SegmentResult) -> list[Plot]:
-    plots = []
+    plots, families = [], families_shown(segment)
     for quantity, curves in segment.priors.curves.items():
         if not (values := [x for curve in curves for x in curve.x]):
             continue
@@ -182,9 +213,10 @@ def prior_plots(segment: SegmentResult) -> list[Plot]:
             series.append(
                 Series(shown, "dashed", "c0") if curve.name == "prior" else Series(shown, "line", "model")
             )
-        name = figure_name(quantity, None, segment.fit().families if segment.selected else None)
+        subject, _, at = quantity.partition(" at ")
+        name = figure_label(subject, float(at.replace(",", "")) if at else None, families)
         height = Axis("Density, peak set to 1", 0, 1.05, marks="none")
-        plots.append(Plot(name, "", Axis.over(name, values, log), height, series))
+        plots.append(Plot(f"Prior and posterior: {name}", "", Axis.over(name, values, log), height, series))
     return plots
 
 
@@ -208,7 +240,7 @@ def study_plots(study: StudyResult) -> list[Plot]:
                 x=[row.size for row in own],
                 y=[abs(getattr(row, field)) for row in own],
             )
-            series += [Series(curve, "marked", _colour(place))] if own else []
+            series += [Series(curve, "marked", colour(place))] if own else []
         if series:
             # Room above and below, so that a flat line does not look steep.
             heights = [y * room for one in series for y in one.curve.y if y for room in (0.5, 2)]

@@ -1,34 +1,27 @@
-"""The few figures that a reader signs, for each segment and the total."""
+"""The few figures that a reader signs, for each segment and for the book."""
 
+import math
 from dataclasses import dataclass, replace
 from itertools import groupby
+from typing import Self
 
+from lossmodel.formatting import amount, in_full, listed
 from lossmodel.report.reading import Key, Reading, selected_readings
-from lossmodel.report.table import Cell, Column, Table, given, text
-from lossmodel.report.wording import (
-    Absent,
-    Number,
-    aggregate_terms,
-    amount,
-    figure_name,
-    layer_name,
-    listed,
-    percent,
-    period,
-    three_figures,
-    total_name,
-)
+from lossmodel.report.settings import stated_threshold
+from lossmodel.report.wording import Absent, aggregate_terms, layer_name
 from lossmodel.results import Results, SegmentResult
 from lossmodel.results.annual import ONE_IN_200, Headline, LayerPrice
+from lossmodel.results.capital import View
 
-MOST_LAYERS = 3
+type Slot = tuple[str, int]  # a quantity, whatever its basis, and which of its layers
 
-type Slot = tuple[str, int]  # a quantity, and which of its layers
+EXPECTED, BAD_YEAR = ("annual_mean", 0), ("annual_var", 0)
+MEAN, LARGE_CLAIM = ("mean", 0), ("var", 0)
 
 
 @dataclass(frozen=True)
 class Line:
-    """A segment, or a total."""
+    """A segment, or the book."""
 
     name: str
     segment: SegmentResult | None
@@ -36,205 +29,186 @@ class Line:
     figures: dict[Slot, Reading]
     scope: str = ""  # which losses, which exposure or which dependence
     excuse: str = ""  # why it has no figures
-    repeated: tuple[Slot, ...] = ()  # figures of a second total that are those of the first
+    view: View = "gross"
 
     @property
-    def distinct(self) -> list[Reading]:
-        return [reading for slot, reading in self.figures.items() if slot not in self.repeated]
+    def yearly(self) -> bool:
+        return EXPECTED in self.figures
+
+    @property
+    def leading(self) -> dict[Slot, Reading]:
+        """The expected loss and the 1-in-200 year, or their counterparts per claim."""
+        slots = (EXPECTED, BAD_YEAR) if self.yearly else (MEAN, LARGE_CLAIM)
+        return {slot: self.figures[slot] for slot in slots if slot in self.figures}
+
+    @property
+    def stake(self) -> float:
+        """The money in it: the expected loss of a year or, without one, that of all its claims."""
+        if not (figures := list(self.leading.values())):
+            return 0.0
+        size = math.inf if isinstance(figures[0].quoted, Absent) else abs(figures[0].quoted)
+        return size if self.yearly else self.claims * size
 
 
-def _unbounded(segment: SegmentResult) -> bool:
-    """Whether the mean's interval has no upper end, so that a limited mean is the figure to price with."""
-    return segment.selected is not None and segment.fit().estimate("mean").high is None
+@dataclass(frozen=True)
+class Headlines:
+    segments: list[Line]  # in the order of the results
+    book: list[Line]  # gross and, with a programme, net; none where one segment is the book
+
+    @classmethod
+    def of(cls, results: Results) -> Self:
+        return cls([_line(segment, results) for segment in results.segments], _book(results))
+
+    @property
+    def lines(self) -> list[Line]:
+        return self.segments + self.book
+
+    @property
+    def signed_off(self) -> list[Line]:
+        """The lines of the first screen."""
+        return self.book or self.segments
+
+    @property
+    def ranked(self) -> list[Line]:
+        """Costliest first. Segments with yearly figures come before those without."""
+        return sorted(self.segments, key=lambda line: (not line.yearly, -line.stake, -line.claims))
 
 
-def per_claim(readings: dict[Key, Reading], limited: bool = False) -> list[Reading]:
+def per_claim(readings: dict[Key, Reading]) -> list[Reading]:
     def of(quantity: str) -> list[Reading]:
         return [reading for (name, _), reading in readings.items() if name == quantity]
 
     return [
         *of("mean"),
-        *(of("limited_mean")[-1:] if limited else []),
         *([one for one in of("var") if one.estimate.at == ONE_IN_200] or of("var")[-1:]),
-        *of("layer")[:MOST_LAYERS],
+        *of("layer"),
     ]
 
 
-def _per_year(signed_off: Headline, layers: list[LayerPrice], signed: bool = False) -> list[Reading]:
-    estimates = [signed_off.frequency, signed_off.loss_cost, signed_off.one_in_200]
-    costs = [
-        replace(Reading.of(cost), terms=aggregate_terms(layer))
-        for cost, layer in zip(signed_off.layer_costs, layers, strict=True)
-    ]
-    return [*(Reading.of(one, signed=signed) for one in estimates if one), *costs[:MOST_LAYERS]]
-
-
-def _limited_cost(segment: SegmentResult) -> list[Reading]:
-    """At the highest limit that the config names, or else the highest that there is."""
-    asked = [at for quantity, at in selected_readings(segment) if quantity == "limited_mean"]
-    costs = [factor.per_year for factor in segment.money.limit_factors if factor.per_year]
-    return [Reading.of(cost) for cost in ([cost for cost in costs if cost.at in asked] or costs)[-1:]]
-
-
-def _slots(readings: list[Reading]) -> dict[Slot, Reading]:
-    groups = groupby(readings, key=lambda reading: reading.estimate.quantity)
-    return {(quantity, place): one for quantity, group in groups for place, one in enumerate(group)}
-
-
-def _priced(segment: SegmentResult) -> list[LayerPrice]:
+def priced_layers(segment: SegmentResult) -> list[LayerPrice]:
     return [layer for layer in segment.money.layers if layer.per_year]
 
 
-def _line(segment: SegmentResult, limited: bool) -> Line:
-    yearly, counts = segment.money.headline, segment.money.frequency
-    if yearly:
-        found = _per_year(yearly, _priced(segment), segment.floor is None)
-        found[2:2] = _limited_cost(segment) if limited else []
-    else:
-        found = per_claim(selected_readings(segment), limited)
-    scope = [f"losses from {amount(segment.floor)}"] if segment.floor else []
-    if counts and counts.unit != "years":
-        scope.append(f"{amount(counts.forecast_exposure)} {counts.unit}")
-    return Line(segment.name, segment, segment.claims, _slots(found), ", ".join(scope), _excuse(segment))
-
-
-def _totals(results: Results) -> list[Line]:
-    used, adding = results.claims.used, [segment for segment in results.segments if segment.money.annual]
-    if not results.totals:
-        lacking = [segment.name for segment in results.segments if not segment.money.annual]
-        if not any(segment.money.headline for segment in results.segments):
-            why = "figures per claim do not add up"
-        else:
-            why = f"it would lack {listed(lacking)}" if lacking and adding else "see the findings"
-        return [Line("Total", None, used, {}, excuse=f"No total: {why}")] if len(results.segments) > 1 else []
-    names = [{layer_name(layer) for layer in _priced(segment)} for segment in adding]
-    common = [layer for layer in _priced(adding[0]) if all(layer_name(layer) in own for own in names)]
-    found: list[Line] = []
-    for total in results.totals:
-        figures = _slots(_per_year(total.headline, common))
-        repeated = tuple(slot for slot, one in figures.items() if found and found[0].figures.get(slot) == one)
-        scope = "bad years are unrelated" if total.dependence == "independent" else "bad years coincide"
-        found.append(Line(total_name(total), None, used, figures, scope, repeated=repeated))
-    return found
-
-
-def lines(results: Results) -> list[Line]:
-    limited = any(map(_unbounded, results.segments))
-    return [*(_line(segment, limited) for segment in results.segments), *_totals(results)]
-
-
-def _excuse(segment: SegmentResult) -> str:
-    if segment.selected:
-        return ""
-    failed = any(finding.level == "error" for finding in segment.findings)
-    return "No figures: no usable fit" if failed else "No figures: too few claims"
-
-
-def headline_table(results: Results) -> Table:
-    rows: list[list[Cell]] = []
-    for line in lines(results):
-        rows += [
-            [
-                *(line.name, line.claims, one.name, period(one.estimate.quantity)),
-                *(one.predictive, one.value, one.low, one.high, given(one.estimate.mc_error), one.remarks),
-            ]
-            for one in line.figures.values()
-        ] or [[line.name, line.claims, *[Absent.NOT_GIVEN] * 7, line.excuse]]
-    columns = [
-        *text("Segment"),
-        Column("Claims used", "count"),
-        *text("Figure", "Period"),
-        *map(Column, ("Predictive", "Median", "5%", "95%", "Monte Carlo error")),
-        *text("Remarks"),
+def layer_costs(yearly: Headline, layers: list[LayerPrice]) -> list[Reading]:
+    return [
+        Reading.of(cost)._replace(terms=aggregate_terms(layer))
+        for cost, layer in zip(yearly.layer_costs, layers, strict=True)
     ]
-    return Table("headline", "Headline figures", columns, rows)
 
 
-@dataclass(frozen=True)
-class Heading:
-    """One column of the grid: predictive figures or medians, never both."""
-
-    slot: Slot
-    name: str
-    predictive: bool
-    shared: bool  # whether every line has the same level, limit or layer here
-    with_interval: bool = True
-
-    @property
-    def period(self) -> str:
-        return period(self.slot[0])
-
-    @property
-    def kind(self) -> str:
-        return "predictive" if self.predictive else "median"
-
-    def number(self, reading: Reading) -> Number:
-        return reading.predictive if self.predictive else reading.value
+def _slots(readings: list[Reading]) -> dict[Slot, Reading]:
+    groups = groupby(readings, key=lambda reading: reading.quantity)
+    return {(quantity, place): one for quantity, group in groups for place, one in enumerate(group)}
 
 
-_ORDER = [
-    "frequency",
-    "annual_mean",
-    "annual_limited_mean",
-    "mean",
-    "limited_mean",
-    "annual_var",
-    "var",
-    "annual_layer",
-    "layer",
-]
+def _figures(segment: SegmentResult) -> list[Reading]:
+    """Insured where the results have that. Where there is no mean, a limited one is added to price with."""
+    money = segment.money
+    if money.headline is None:
+        readings = selected_readings(segment)
+        found = per_claim(readings)
+        found[:1] = [readings["insured_mean", None]] if ("insured_mean", None) in readings else found[:1]
+        limited = [one for one in readings.values() if one.quantity == "limited_mean"]
+    else:
+        own = money.insured or money.headline
+        estimates = own.loss_cost, own.one_in_200, own.frequency
+        found = [Reading.of(one, signed=segment.floor is None) for one in estimates if one]
+        found += layer_costs(money.headline, priced_layers(segment))
+        limited = [Reading.of(factor.per_year) for factor in money.limit_factors if factor.per_year]
+    return found + (limited[-1:] if found and found[0].high is Absent.INFINITE else [])
 
 
-def headings(shown: list[Line]) -> list[Heading]:
-    """Predictive where that is finite. Where it is infinite on some lines, medians get a column beside it."""
-    found = []
-    slots = {slot for line in shown for slot in line.figures}
-    for slot in sorted(slots, key=lambda slot: (_ORDER.index(slot[0]), slot[1])):
-        column = [line.figures[slot] for line in shown if slot in line.figures]
-        shared = len({reading.name for reading in column}) == 1
-        name = column[0].name if shared else figure_name(slot[0])
-        finite = [not isinstance(reading.predictive, Absent) for reading in column]
-        if any(finite):
-            found.append(Heading(slot, name, True, shared, with_interval=all(finite)))
-        if not all(finite):
-            found.append(Heading(slot, name, False, shared))
-    return found
-
-
-def grids(shown: list[Line]) -> list[list[Line]]:
-    """In a book with yearly figures, segments that have only figures per claim get a grid of their own."""
-    apart = [bool(line.figures) and ("frequency", 0) not in line.figures for line in shown]
-    if not any(("frequency", 0) in line.figures for line in shown) or not any(apart):
-        return [shown]
-    return [[line for line, flag in zip(shown, apart, strict=True) if flag == side] for side in (False, True)]
-
-
-def interval(reading: Reading) -> str:
-    if reading.low == reading.high and isinstance(reading.low, Absent):
+def _floor_in_words(segment: SegmentResult, results: Results) -> str:
+    if not (floor := segment.floor):
         return ""
-    return f"{three_figures(reading.low)} to {three_figures(reading.high)}"
+    stated = stated_threshold(results.run.config, segment.name)
+    if floor in (stated, round(floor, 2)):
+        return f"losses from {in_full(floor)}"
+    if stated and amount(floor) != amount(stated):
+        return f"losses from {in_full(stated)}, or {amount(floor)} after trend"
+    return f"losses from {in_full(stated) if stated else amount(floor)}"
 
 
-def why_no_mean(reading: Reading) -> str:
-    """Even a remote chance of an infinite mean makes the predictive one infinite."""
-    chance = reading.estimate.p_infinite
-    return f"{percent(chance)} chance of no mean" if chance else "tail too heavy to average"
+def _line(segment: SegmentResult, results: Results) -> Line:
+    scope, counts = [_floor_in_words(segment, results)], segment.money.frequency
+    if counts and counts.unit != "years":
+        scope.append(f"{in_full(round(counts.forecast_exposure, 2))} {counts.unit}")
+    failed = any(finding.level == "error" for finding in segment.findings)
+    excuse = "" if segment.selected else f"No figures: {'no usable fit' if failed else 'too few claims'}"
+    figures = _slots(_figures(segment))
+    return Line(segment.name, segment, segment.claims, figures, ", ".join(filter(None, scope)), excuse)
 
 
-def extrapolates(shown: list[Line]) -> bool:
-    return any(reading.extrapolated for line in shown for reading in line.figures.values())
+def _book(results: Results) -> list[Line]:
+    capital, several = results.capital, len(results.segments) > 1
+    book = Line("Whole book", None, results.claims.used, {})
+    if not several and not (capital and capital.treaties):
+        return []
+    # One segment's other figures are the book's.
+    others = (
+        _sums(results)
+        if several
+        else [
+            one for one in _figures(results.segments[0]) if one.quantity not in ("annual_mean", "annual_var")
+        ]
+    )
+    if capital is None:
+        if not results.totals:
+            return [replace(book, excuse=f"No total: {_why_no_total(results)}")]
+        own = results.totals[0].headline
+        found = [Reading.of(one) for one in (own.loss_cost, own.one_in_200) if one]
+        return [replace(book, figures=_slots(found + others), scope="segments independent")]
+
+    def figures(view: View) -> list[Reading]:
+        keys = ("annual_mean", None), ("annual_var", ONE_IN_200)
+        return [Reading.of(capital.figure(view, *key)) for key in keys]
+
+    gross = replace(book, figures=_slots(figures("gross") + others), scope=capital.basis if several else "")
+    if not capital.treaties:
+        return [gross]
+    net = replace(book, name="Whole book, net", figures=_slots(figures("net")), view="net")
+    return [replace(gross, name="Whole book, gross"), net]
 
 
-def stake(segment: SegmentResult) -> float:
-    """Roughly the money in a segment's claims, to put the costliest first."""
-    found = selected_readings(segment).values()
-    means = [one.value for one in found if one.estimate.quantity in ("mean", "limited_mean")]
-    finite = [abs(mean) for mean in means if not isinstance(mean, Absent)]
-    return segment.claims * max(finite, default=abs(segment.largest or 0))
+def _sums(results: Results) -> list[Reading]:
+    """The book's claims a year, and its cost of the layers that every segment has."""
+    if not results.totals:
+        return []
+    adding = [priced_layers(segment) for segment in results.segments if segment.money.annual]
+    names = [set(map(layer_name, layers)) for layers in adding]
+    common = [layer for layer in adding[0] if all(layer_name(layer) in own for own in names)]
+    whole = results.totals[0].headline
+    return [Reading.of(whole.frequency), *layer_costs(whole, common)]
 
 
-def leading(everything: list[Line], most: int) -> list[Line]:
-    """The costliest segments, in their own order, and the totals."""
-    stakes = {line.name: stake(line.segment) for line in everything if line.segment}
-    kept = set(sorted(stakes, key=lambda name: -stakes[name])[:most])
-    return [line for line in everything if line.segment is None or line.name in kept]
+def _why_no_total(results: Results) -> str:
+    if not any(segment.money.headline for segment in results.segments):
+        return "figures per claim do not add up"
+    lacking = [segment.name for segment in results.segments if not segment.money.annual]
+    return (
+        f"it would lack {listed(lacking)}" if 0 < len(lacking) < len(results.segments) else "see the findings"
+    )
+
+
+def dependence_range(results: Results) -> tuple[float, float] | None:
+    """The gross 1-in-200 year with the segments independent, and with their bad years all at once."""
+    if results.capital:
+        ends = [(one.independent, one.comonotonic) for one in results.capital.ranges if one.at == ONE_IN_200]
+        low, high = ends[0] if ends else (None, None)
+    else:
+        low, high = [total.annual.var_at(ONE_IN_200).predictive for total in results.totals] or (None, None)
+    return None if low is None or high is None else (low, high)
+
+
+def is_insured(results: Results) -> bool:
+    """Results written before there were insured figures have only ground-up ones."""
+    return any(
+        one.quantity == "insured_mean"
+        for segment in results.segments
+        if segment.selected
+        for one in segment.fit().estimates
+    )
+
+
+def forecast_year(results: Results) -> int | None:
+    return next((one.forecast.year for one in results.segments if one.forecast), None)

@@ -1,20 +1,32 @@
-"""A chart's geometry, for a template to draw as SVG. Loading matplotlib takes longer than a whole report."""
+"""What a chart shows: its axes, its curves and their colours. Pages draw it as SVG, notebooks by matplotlib."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import groupby
 from typing import Literal, NamedTuple, Self
 
 from lossmodel.results.charts import Curve
 
-WIDTH, HEIGHT = 360, 236
-LEFT, RIGHT, TOP, BOTTOM = 50, 346, 8, 198  # the edges of the plotting area
 MOST_TICKS = 6
+LEAST_GAP = 0.095  # between two labels, as a share of the axis
+# These stay apart for the colour-blind.
+COLOURS = {"model": "#14569b", "claims": "#1d2733"} | {
+    f"c{place}": colour
+    for place, colour in enumerate(
+        ("#e08a00", "#009e73", "#c2609a", "#3aa5dd", "#d5490a", "#6a51a3", "#8c7a1a", "#55616e")
+    )
+}
 
-type Marks = Literal["number", "percent", "none"]
+type Marks = Literal["number", "percent", "year", "none"]
 type Numbers = Sequence[float | None]
+
+
+def colour(place: int) -> str:
+    return f"c{place % 8}"
+
+
+def named(curve: Curve, name: str) -> Curve:
+    return curve.model_copy(update={"name": name})
 
 
 def short(number: float) -> str:
@@ -47,51 +59,55 @@ class Axis:
         return cls(label, low - gap if low else 0.0, high + gap, log, marks)
 
     def share(self, value: float) -> float:
-        """How far along the axis a value lies. What lies far outside is drawn nearer, and clipped."""
-        if not self.log:
-            along = (value - self.low) / (self.high - self.low)
-        elif value > 0:
-            along = (math.log(value) - math.log(self.low)) / (math.log(self.high) - math.log(self.low))
-        else:
-            along = -math.inf
-        return min(max(along, -3.0), 4.0)
+        """How far along the axis a value lies."""
+        if self.log:
+            return (math.log(value) - math.log(self.low)) / (math.log(self.high) - math.log(self.low))
+        return (value - self.low) / (self.high - self.low)
 
     def ticks(self) -> list[float]:
         if self.marks == "none":
             return []
         if self.log and self.high > 8 * self.low:
-            first, last = math.floor(math.log10(self.low)), math.floor(math.log10(self.high))
-            stride = math.ceil((last - first) / MOST_TICKS) or 1
-            for multiples in ((1, 2, 5), (1, 3), (1,)):
-                values = [
-                    m * 10.0**power
-                    for power in range(first, last + 1)
-                    if not power % stride
-                    for m in multiples
-                ]
-                if len(inside := [value for value in values if self.low <= value <= self.high]) <= MOST_TICKS:
-                    break
-            return inside
+            return self._log_ticks()
         rough = (self.high - self.low) / MOST_TICKS
+        if self.marks == "year":
+            step: float = next(years for years in (1, 2, 5, 10, 20, 50, 1000) if years >= 0.85 * rough)
+            return sorted(
+                math.floor(self.high) - k * step
+                for k in range(int((math.floor(self.high) - self.low) / step) + 1)
+            )
         unit = 10.0 ** math.floor(math.log10(rough))
         step = next(multiple * unit for multiple in (1, 2, 5, 10) if multiple * unit >= rough)
         return [k * step for k in range(math.ceil(self.low / step), math.floor(self.high / step + 1e-9) + 1)]
 
+    def _log_ticks(self) -> list[float]:
+        """Powers of ten from the top down, since the layers are there; then round numbers where there is room."""
+        powers = range(math.floor(math.log10(self.high)), math.floor(math.log10(self.low)) - 1, -1)
+
+        def inside(multiples: tuple[int, ...], stride: int = 1) -> list[float]:
+            values = (m * 10.0**power for power in powers[::stride] for m in multiples)
+            return [value for value in values if self.low <= value <= self.high]
+
+        ticks = inside((1,), math.ceil((len(powers) - 1) / MOST_TICKS) or 1)
+        between = inside((5, 2)) if len(powers) <= 3 else inside((3,)) if len(powers) == 4 else []
+        for value in [*inside((5, 3, 2, 1))[:1], *between]:
+            if all(abs(self.share(value) - self.share(tick)) > LEAST_GAP for tick in ticks):
+                ticks.append(value)
+        return sorted(ticks)
+
     def mark(self, value: float) -> str:
+        if self.marks == "year":
+            return f"{value:.0f}"
         return f"{short(100 * value)}%" if self.marks == "percent" else short(value)
 
 
 class Series(NamedTuple):
-    """`steps` takes one more x than it has heights; `stack` fills between a curve's low and high."""
+    """A curve's `low` and `high` are a band, but a `range` stands them upright at each x, and a `stack` has
+    nothing else. `steps` takes one more x than it has heights."""
 
     curve: Curve
-    shape: Literal["line", "dashed", "dots", "steps", "stack", "marked"]
-    colour: str  # a class of the style sheet
-
-
-class Stroke(NamedTuple):
-    path: str
-    classes: str
+    shape: Literal["line", "dashed", "dots", "marked", "steps", "bars", "range", "stack"]
+    colour: str  # a key of COLOURS
 
 
 @dataclass(frozen=True)
@@ -101,46 +117,3 @@ class Plot:
     x: Axis
     y: Axis
     series: list[Series]
-
-    def across(self, value: float) -> float:
-        return round(LEFT + self.x.share(value) * (RIGHT - LEFT), 1)
-
-    def up(self, value: float) -> float:
-        return round(BOTTOM - self.y.share(value) * (BOTTOM - TOP), 1)
-
-    def _points(self, xs: Sequence[float], ys: Numbers) -> list[str | None]:
-        return [
-            None if y is None else f"{self.across(x):g} {self.up(y):g}" for x, y in zip(xs, ys, strict=True)
-        ]
-
-    def _line(self, xs: Sequence[float], ys: Numbers) -> str:
-        runs = groupby(self._points(xs, ys), key=lambda point: point is not None)
-        return "".join("M" + " ".join(filter(None, points)) for drawn, points in runs if drawn)
-
-    def _area(self, xs: Sequence[float], lows: Numbers, highs: Numbers) -> str:
-        # An infinite end runs off the top of the plot.
-        ends = [[math.inf if y is None else y for y in side] for side in (lows, highs)]
-        return self._line([*xs, *reversed(xs)], [*ends[0], *reversed(ends[1])]) + "z"
-
-    @cached_property
-    def strokes(self) -> list[Stroke]:
-        """In the order of painting: areas first, so that none hides a line."""
-        areas, lines = [], []
-        for curve, shape, colour in self.series:
-            if curve.low and curve.high:
-                area = self._area(curve.x, curve.low, curve.high)
-                areas.append(Stroke(area, f"{'stack' if shape == 'stack' else 'band'} {colour}"))
-            if shape == "steps":
-                edges = [edge for edge in curve.x for _ in range(2)]
-                heights = [0.0, *(height or 0.0 for height in curve.y[:-1] for _ in range(2)), 0.0]
-                areas.insert(0, Stroke(self._line(edges, heights) + "z", f"steps {colour}"))
-            if shape in ("line", "dashed", "marked"):
-                lines.append(
-                    Stroke(
-                        self._line(curve.x, curve.y), f"{'dashed' if shape == 'dashed' else 'line'} {colour}"
-                    )
-                )
-            if shape in ("dots", "marked"):
-                dots = "".join(f"M{point}h0" for point in self._points(curve.x, curve.y) if point)
-                lines.append(Stroke(dots, f"dots {colour}"))
-        return [stroke for stroke in (*areas, *lines) if stroke.path]

@@ -2,11 +2,15 @@
 
 import re
 
-from lossmodel.report import changes
-from lossmodel.report.headline import Line, headline_table, interval, leading, lines
-from lossmodel.report.verdict import MOST_FINDINGS, concerns, facts, placed, reason
-from lossmodel.report.wording import STATUS, Absent, counted, period, three_figures
+from lossmodel.formatting import counted
+from lossmodel.report.headline import Headlines, Line
+from lossmodel.report.history import track_record
+from lossmodel.report.overview import headline_table
+from lossmodel.report.tables import changes
+from lossmodel.report.verdict import MOST_FINDINGS, basis, concerns, facts, is_vague, placed, reason
+from lossmodel.report.wording import STATUS, shown
 from lossmodel.results import Results
+from lossmodel.results.names import period
 
 MOST_SEGMENTS = 5
 
@@ -27,41 +31,38 @@ def _literal(words: str) -> str:
 
 def _figures(line: Line) -> list[str]:
     found = []
-    for reading in line.distinct:
-        if isinstance(reading.predictive, Absent):
-            numbers = f"median {three_figures(reading.value)}"
-        else:
-            numbers = f"predictive {three_figures(reading.predictive)}"
-        band = interval(reading)
-        remarks = [f"90%: {band}" if band else "", reading.remarks]
-        if reading.predictive is Absent.INFINITE:
-            remarks.append("predictive infinite")
-        found.append(
-            f"{reading.name}, {period(reading.key[0])}: {numbers} ({'; '.join(filter(None, remarks))})"
-        )
+    for one in line.figures.values():
+        remarks = [one.interval and f"90%: {one.interval}", one.remarks, "quote the range" * is_vague(one)]
+        aside = f" ({words})" if (words := "; ".join(filter(None, remarks))) else ""
+        found.append(f"{one.name}, {period(one.quantity)}: {shown(one.quoted)}{aside}")
     return found or [line.excuse]
 
 
-def _findings(results: Results) -> list[str]:
+def _findings(results: Results, headlines: Headlines) -> list[str]:
     return [
         f"{one.finding.level.capitalize()}. {placed(one, results)} {one.finding.remedy}".strip()
-        for one in concerns(results)[:MOST_FINDINGS]
+        for one in concerns(results, headlines)[:MOST_FINDINGS]
     ]
 
 
-def _since(results: Results) -> list[str]:
-    if results.changes is None:
-        return []
-    return [
-        " ".join(["Since the last good run:", changes.outcome(results.changes), *changes.causes(results)])
-    ]
+def _past(results: Results, headlines: Headlines) -> list[str]:
+    """The track record, and the changes since the last good run."""
+    found = [f"Track record: {record}"] if (record := track_record(results.segments)) else []
+    if changed := results.changes:
+        moves = changes.bridged(changed, headlines)
+        words = [changes.outcome(changed), *(changes.bridge_in_words(changed, move) for move in moves[:2])]
+        found.append(
+            " ".join(filter(None, ["Since the last good run:", *words, changes.what_changed(changed, moves)]))
+        )
+    return found
 
 
 def summary_lines(results: Results) -> list[str]:
     """Plain text, with no markup and no control characters."""
+    headlines = Headlines.of(results)
     currency = f" Amounts in {results.run.currency}." if results.run.currency else ""
-    out = [f"{results.run.name}: {STATUS[results.status]}.{currency}"]
-    for line in leading(lines(results), MOST_SEGMENTS):
+    out = [f"{results.run.name}: {STATUS[results.status]}.{currency} {basis(results)}"]
+    for line in headlines.book + headlines.ranked[:MOST_SEGMENTS]:
         model = f", {line.segment.selected}" if line.segment and line.segment.selected else ""
         out += [
             f"{line.name} ({counted(line.claims, 'claim')}{model})",
@@ -69,25 +70,26 @@ def summary_lines(results: Results) -> list[str]:
         ]
     if (more := len(results.segments) - MOST_SEGMENTS) > 0:
         out.append(f"The report has {counted(more, 'smaller segment')} too.")
-    return [_one_line(words) for words in (*out, *_since(results), *_findings(results))]
+    return [_one_line(words) for words in (*out, *_past(results, headlines), *_findings(results, headlines))]
 
 
 def summary_markdown(results: Results) -> str:
     """The status, the basis, the changes and the findings. The figures are in `headline_rows`."""
+    headlines = Headlines.of(results)
     blocks = [
         f"# {_literal(results.run.name)}: {STATUS[results.status]}",
-        _literal(reason(results)),
+        _literal(reason(results, headlines)),
         "\n".join(f"- **{name}:** {_literal(value)}" for name, value in facts(results)),
-        *map(_literal, _since(results)),
+        *map(_literal, _past(results, headlines)),
     ]
-    if found := _findings(results):
+    if found := _findings(results, headlines):
         blocks += ["## Findings", "\n".join(f"{n}. {_literal(words)}" for n, words in enumerate(found, 1))]
     return "\n\n".join(blocks) + "\n"
 
 
 def headline_rows(results: Results) -> list[dict[str, str]]:
     """The headline table as text. Prefect shows a table's cells as they are, so nothing is escaped."""
-    table = headline_table(results)
+    table = headline_table(Headlines.of(results))
     return [
         {
             column.heading: _one_line(column.show(cell))

@@ -1,50 +1,56 @@
 """A table that HTML, Excel and CSV each render in their own way."""
 
 import math
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
-from lossmodel.report.wording import Absent, in_full, percent, three_figures
+from lossmodel.formatting import amount, change, in_full, percent, three_figures
+from lossmodel.report.wording import Absent
 
 type Cell = str | float | int
 type Kind = Literal[
-    "text", "prose", "verdict", "figure", "exact", "money", "count", "share", "change", "score", "ratio"
+    "text",
+    "prose",
+    "verdict",
+    "figure",
+    "number",
+    "exact",
+    "money",
+    "count",
+    "share",
+    "change",
+    "score",
+    "ratio",
 ]
 
-_BAD = re.compile("do not use|fails|error|beyond noise")
-_FORMATS = {"money": ",.2f", "count": ",.0f", "change": "+,.1%", "score": ",.1f", "ratio": ".3f"}
+_WORDS = ("text", "prose", "verdict")
+_FORMATS: dict[str, Callable[[float], str]] = {
+    "figure": lambda cell: f"{cell:,}" if type(cell) is int else amount(cell),
+    "number": three_figures,
+    "exact": in_full,
+    "share": percent,
+    "change": change,
+    "money": "{:z,.2f}".format,
+    "count": "{:z,.0f}".format,
+    "score": "{:z,.1f}".format,
+    "ratio": "{:z.3f}".format,
+}
 
 
-@dataclass(frozen=True)
-class Column:
+class Column(NamedTuple):
     heading: str
     kind: Kind = "figure"
 
     @property
     def numeric(self) -> bool:
-        return self.kind not in ("text", "prose", "verdict")
+        return self.kind not in _WORDS
 
     def show(self, cell: Cell) -> str:
         if isinstance(cell, str):
             return cell
-        if not math.isfinite(cell):  # a ratio of two figures can overflow
-            return Absent.UNDEFINED if math.isnan(cell) else Absent.INFINITE
-        if self.kind in ("share", "change") and abs(cell) >= 1e6:
-            return f"{100 * cell:.2e}%"
-        if self.kind in _FORMATS:
-            return format(cell, _FORMATS[self.kind])
-        if isinstance(cell, int) and self.kind == "figure":
-            return f"{cell:,}"
-        return {"share": percent, "exact": in_full}.get(self.kind, three_figures)(cell)
-
-    def classes(self, cell: Cell) -> str:
-        if self.numeric:
-            return "absent" if isinstance(cell, str) else ""
-        if self.kind == "verdict":
-            return "t w bad" if _BAD.search(str(cell)) else "t good" if cell == "selected" else "t w"
-        return "p" if self.kind == "prose" else "t w" if len(str(cell)) > 16 else "t"
+        # A ratio of two figures can overflow.
+        return _FORMATS[self.kind](cell) if math.isfinite(cell) else three_figures(cell)
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,7 @@ class Table:
     columns: Sequence[Column]
     rows: Sequence[Sequence[Cell]]
     note: str = ""
+    names: int = 1  # the leading columns that together name a row; the page pins them as one
     folded: bool = False  # long and seldom needed: the page shows it on a click
 
     def __bool__(self) -> bool:
@@ -62,25 +69,15 @@ class Table:
     def fold(self, beyond: int = 0) -> Self:
         return replace(self, folded=len(self.rows) > beyond)
 
-    def shown(self) -> list[list[tuple[str, str]]]:
-        """Each cell's words, with its classes in the page's style sheet."""
-        return [
-            [
-                (column.show(cell), column.classes(cell))
-                for column, cell in zip(self.columns, row, strict=True)
-            ]
-            for row in self.rows
-        ]
-
     def trimmed(self) -> Self:
         """Without the columns that say nothing in any row."""
-        kept = [
-            place
-            for place in range(len(self.columns))
-            if any(row[place] not in (Absent.NOT_GIVEN, "") for row in self.rows)
-        ]
-        rows = [[row[place] for place in kept] for row in self.rows]
-        return replace(self, columns=[self.columns[place] for place in kept], rows=rows)
+        silent = {Absent.NOT_GIVEN, ""}
+        columns = list(zip(*self.rows, strict=True))
+        kept = [n for n, cells in enumerate(columns) if n < self.names or not silent.issuperset(cells)]
+        if len(kept) == len(columns):
+            return self
+        rows = list(zip(*(columns[n] for n in kept), strict=True))
+        return replace(self, columns=[self.columns[n] for n in kept], rows=rows)
 
 
 def text(*headings: str) -> list[Column]:
@@ -104,9 +101,16 @@ def stacked(parts: Iterable[tuple[str, Table]]) -> Table:
     """Several segments' versions of one table as one, so that a workbook has no sheet for each segment."""
     named = list(parts)
     columns = list(dict.fromkeys(column for _, table in named for column in table.columns))
-    rows = []
+    rows: list[list[Cell]] = []
     for name, table in named:
-        for row in table.rows:
-            cells = dict(zip(table.columns, row, strict=True))
-            rows.append([name, *(cells.get(column, Absent.NOT_GIVEN) for column in columns)])
-    return replace(named[0][1], columns=[*text("Segment"), *columns], rows=rows)
+        if table.columns == columns:
+            rows += [[name, *row] for row in table.rows]
+        else:
+            records = (dict(zip(table.columns, row, strict=True)) for row in table.rows)
+            rows += [
+                [name, *(cells.get(column, Absent.NOT_GIVEN) for column in columns)] for cells in records
+            ]
+    first = named[0][1]
+    # A note about one segment does not hold for the others.
+    note = first.note if all(table.note == first.note for _, table in named) else ""
+    return replace(first, columns=[*text("Segment"), *columns], rows=rows, note=note, names=first.names + 1)

@@ -3,12 +3,16 @@
 from dataclasses import dataclass
 
 from lossmodel.findings import Finding
-from lossmodel.report.headline import stake
+from lossmodel.formatting import counted, listed
+from lossmodel.report.headline import Headlines, Line, forecast_year, is_insured
+from lossmodel.report.reading import Reading
 from lossmodel.report.table import Column, Table, text
-from lossmodel.report.wording import METHODS, STATUS, counted, listed
+from lossmodel.report.wording import METHODS, STATUS
 from lossmodel.results import Results, SegmentResult
+from lossmodel.results.names import in_sentence, period
 
-MOST_FINDINGS = 5
+MOST_FINDINGS = 3
+WIDE = 10  # the upper end of an interval over its lower end, from which the figure is only an order of size
 # These say that a figure may be far off; the rest are weighed as putting a fifth as much in doubt.
 GRAVE = (
     *("tail_misfit", "infinite_mean", "model_spread", "prior_conflict", "too_few_claims"),
@@ -31,22 +35,59 @@ class Concern:
         return f"{self.segments[0]}, and likewise {counted(len(self.segments) - 1, 'other segment')}"
 
 
-def concerns(results: Results) -> list[Concern]:
-    """By level, then by the money in the segments concerned. A note with nothing to do is left out."""
-    stakes = {segment.name: stake(segment) for segment in results.segments}
-    by_kind: dict[tuple[str, str], Concern] = {}
-    for segment in sorted(results.segments, key=lambda segment: -stakes[segment.name]):
-        for finding in segment.findings:
-            concern = by_kind.setdefault((finding.code, finding.level), Concern(finding, []))
-            if segment.name not in concern.segments[-1:]:
-                concern.segments.append(segment.name)
+def is_vague(figure: Reading) -> bool:
+    """Whether it has no bound, or an interval too wide for one number to stand for it."""
+    low, high = figure.low, figure.high
+    if isinstance(figure.quoted, str) or high == "infinite":
+        return True
+    return not isinstance(low, str) and not isinstance(high, str) and high > WIDE * low >= 0
 
-    def rank(concern: Concern) -> tuple[int, float]:
-        money = sum(stakes[name] for name in concern.segments or stakes)
-        return _LEVELS.index(concern.finding.level), -money * (1 if concern.finding.code in GRAVE else 0.2)
+
+def findings_of(line: Line) -> list[Finding]:
+    """A segment's own findings, and one for headline figures that cannot be quoted as they stand."""
+    found = line.segment.findings if line.segment else []
+    vague = [
+        f"{in_sentence(one.name)} ({period(one.quantity)}, {one.interval or one.quoted})"
+        for one in line.figures.values()
+        if is_vague(one)
+    ]
+    if not vague or not line.segment:
+        return found
+    caution = Finding(
+        code="wide_range",
+        level="note",
+        message=f"The claims say little of the {listed(vague)}.",
+        remedy="Quote the range, and not one number.",
+    )
+    return [*found, caution]
+
+
+def concerns(results: Results, headlines: Headlines) -> list[Concern]:
+    """By level, then by the money in the segments concerned. A note with nothing to do is left out."""
+    stakes = {line.name: line.stake for line in headlines.segments}
+    by_kind: dict[tuple[str, str], Concern] = {}
+    for line in headlines.ranked:
+        for finding in findings_of(line):
+            concern = by_kind.setdefault((finding.code, finding.level), Concern(finding, []))
+            if line.name not in concern.segments[-1:]:
+                concern.segments.append(line.name)
+
+    def rank(concern: Concern) -> tuple[int, bool, float]:
+        finding, money = concern.finding, sum(stakes[name] for name in concern.segments or stakes)
+        return (
+            _LEVELS.index(finding.level),
+            finding.code != "wide_range",
+            -money * (1 if finding.code in GRAVE else 0.2),
+        )
 
     found = [*(Concern(finding, []) for finding in results.findings), *by_kind.values()]
     return sorted((one for one in found if one.finding.level != "note" or one.finding.remedy), key=rank)
+
+
+def flags(line: Line) -> list[Finding]:
+    """One of each kind of warning or error, errors first."""
+    found = {one.code: one for one in (line.segment.findings if line.segment else []) if one.level != "note"}
+    return sorted(found.values(), key=lambda one: _LEVELS.index(one.level))
 
 
 def placed(concern: Concern, results: Results) -> str:
@@ -55,25 +96,30 @@ def placed(concern: Concern, results: Results) -> str:
     return f"{concern.place}: {concern.finding.message}" if named else concern.finding.message
 
 
-def reason(results: Results) -> str:
+def reason(results: Results, headlines: Headlines) -> str:
     """Why the status is what it is."""
-    if results.status == "ok":
-        return "Each segment's model converged and fits its largest claims, and nothing calls for a warning."
-    grave = [one for one in concerns(results) if one.finding.level != "note"]
-    sentences = [placed(one, results) for one in grave[:1]]
-    if len(grave) > 1:
-        sentences.append(f"Read {counted(len(grave) - 1, 'further finding')} too.")
-    if len(results.segments) > 1 and (unfitted := [one.name for one in results.segments if not one.selected]):
+    grave = [one for one in concerns(results, headlines) if one.finding.level != "note"]
+    flagged, several = [line.name for line in headlines.ranked if flags(line)], len(results.segments) > 1
+    if results.status == "failed":
+        sentences = [placed(one, results) for one in grave[:1]]
+    elif grave:
+        where = f" on {listed(flagged)}" if flagged and several else ""
+        sentences = [f"Before you quote these figures, read the {counted(len(grave), 'warning')}{where}."]
+    else:
+        sentences = ["The fits converged, and no check calls for a warning."]
+    if several and (unfitted := [one.name for one in results.segments if not one.selected]):
         sentences.append(f"There are no figures for {listed(unfitted)}.")
+    if vague := sum(is_vague(one) for line in headlines.lines for one in line.figures.values()):
+        sentences.append(f"{counted(vague, 'figure')} (‡) can be quoted only as a range.")
     return " ".join(sentences)
 
 
 def period_in_words(results: Results) -> str:
-    if (period := results.run.period) is None:
+    if (window := results.run.period) is None:
         return "Not known: the claims have no dates"
-    if not period.stated:  # the file may give years alone, which are held as their middles
-        return f"Losses of {period.start.year} to {period.end.year}; no window stated"
-    return " to ".join(f"{day.day} {day:%b %Y}" for day in (period.start, period.end))
+    if not window.stated:  # the file may give years alone, which are held as their middles
+        return f"Losses of {window.start.year} to {window.end.year}; no window stated"
+    return " to ".join(f"{day.day} {day:%b %Y}" for day in (window.start, window.end))
 
 
 def identity(results: Results) -> str:
@@ -82,39 +128,42 @@ def identity(results: Results) -> str:
     return f"{run.created:%Y-%m-%d %H:%M:%S %Z}, seed {run.seed}{version}"
 
 
+def basis(results: Results) -> str:
+    if is_insured(results):
+        return "Insured: what the policies pay, after deductibles and limits."
+    return "Ground-up: whole losses, before deductibles and limits."
+
+
 def facts(results: Results) -> list[tuple[str, str]]:
+    year = forecast_year(results)
     return [
+        *([("Forecast year", str(year))] if year else []),
         ("Data period", period_in_words(results)),
         ("Currency", results.run.currency or "Not stated: amounts are in the file's unit"),
-        ("Basis", " ".join(["Ground-up losses, before deductibles and limits.", *results.run.basis])),
+        ("Basis", " ".join([basis(results), *results.run.basis])),
         ("Run", identity(results)),
     ]
 
 
-def status_table(results: Results) -> Table:
-    rows = [("Status", STATUS[results.status]), ("Why", reason(results)), *facts(results)]
+def status_table(results: Results, headlines: Headlines) -> Table:
+    rows = [("Status", STATUS[results.status]), ("Why", reason(results, headlines)), *facts(results)]
     return Table("status", results.run.name, [*text("Item"), Column("Value", "prose")], rows)
 
 
 def findings_table(findings: list[tuple[str, Finding]], key: str = "findings") -> Table:
     rows = [
-        [finding.level, subject, finding.message, finding.remedy, finding.code]
+        [finding.level, finding.code, subject, finding.message, finding.remedy]
         for subject, finding in sorted(findings, key=lambda pair: _LEVELS.index(pair[1].level))
     ]
-    columns = [
-        *text("Level", "Fit"),
-        Column("Finding", "prose"),
-        Column("What to do", "prose"),
-        *text("Code"),
-    ]
-    return Table(key, "Findings", columns, rows)
+    columns = [*text("Level", "Code", "Model"), Column("Finding", "prose"), Column("What to do", "prose")]
+    return Table(key, "Findings", columns, rows, names=3)
 
 
-def segment_findings(segment: SegmentResult) -> Table:
+def segment_findings(line: Line, segment: SegmentResult) -> Table:
     of_fits = [
         (f"{fit.model} ({METHODS[fit.method]})", finding)
         for fit in segment.fits
         for finding in fit.findings
         if finding not in segment.findings
     ]
-    return findings_table([*(("", finding) for finding in segment.findings), *of_fits])
+    return findings_table([*((segment.selected or "", finding) for finding in findings_of(line)), *of_fits])

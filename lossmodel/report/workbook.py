@@ -1,6 +1,7 @@
 """The report's tables as a workbook: real numbers with formats, and a sheet for each topic."""
 
 import math
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from xlsxwriter.worksheet import Worksheet
 
 from lossmodel.report.contents import Contents
 from lossmodel.report.table import Cell, Column, Table, stacked, text
+from lossmodel.report.tables import STATISTICS
 
 MOST_ROWS = 1_000_000  # Excel's own limit is a little higher, and XlsxWriter drops what lies beyond it
 _INK = "#17324d"
@@ -24,53 +26,56 @@ _FORMATS = {
 }
 
 
-def _number_format(column: Column, number: float) -> str:
-    if column.kind == "share" and 0 < number < 0.01:
-        return "0.0000%"
-    if column.kind in _FORMATS:
-        return _FORMATS[column.kind]
-    if isinstance(number, int):
+def _number_format(kind: str, number: float) -> str:
+    if kind in _FORMATS:
+        if kind == "share" and 0 < number < 0.01:
+            return "0.0000%"
+        return "0.0%" if kind == "change" and abs(number) < 0.0005 else _FORMATS[kind]
+    if abs(number) >= 100 or not number or isinstance(number, int):
         return _FORMATS["count"]
-    decimals = 2 - math.floor(math.log10(abs(number))) if number else 0
-    if not -12 <= decimals <= 7:
-        return "0.00E+00"
-    return "#,##0" if decimals <= 0 else "0." + "0" * decimals
+    decimals = 2 - math.floor(math.log10(abs(number)))
+    return "0.00E+00" if decimals > 8 and kind == "number" else "0." + "0" * min(decimals, 8)
 
 
 def _sheets(contents: Contents, estimates: Table) -> dict[str, list[Table]]:
+    """A large book's statistics are left to its pages, and its every estimate to the CSV."""
     by_topic: dict[str, dict[str, list[tuple[str, Table]]]] = {}
     for segment, topics in zip(contents.results.segments, contents.segments, strict=True):
         for topic, tables in topics.items():
             for table in tables:
-                by_topic.setdefault(topic, {}).setdefault(table.key, []).append((segment.name, table))
+                if not (contents.large and (topic in STATISTICS or table.folded)):
+                    by_topic.setdefault(topic, {}).setdefault(table.key, []).append((segment.name, table))
     sheets = {"Summary": contents.summary} | contents.book
     run = sheets.pop("Run")
     for topic, versions in by_topic.items():
         sheets[topic] = [*sheets.get(topic, []), *(stacked(parts) for parts in versions.values())]
-    config = Table(
-        "config",
-        "Resolved config",
-        text("YAML"),
-        [[line] for line in contents.results.run.config.splitlines()],
-    )
-    return sheets | {"Estimates": [estimates], "Run": [*run, config]}
+    lines = [[line] for line in contents.results.run.config.splitlines()]
+    config = Table("config", "Resolved config", text("YAML"), lines)
+    return sheets | ({} if contents.large else {"Estimates": [estimates]}) | {"Run": [*run, config]}
 
 
 class _Writer:
     def __init__(self, book: xlsxwriter.Workbook) -> None:
         self.style = cache(lambda **properties: book.add_format({"valign": "top"} | properties))
+        self.number_style = cache(lambda shape: self.style(num_format=shape))
 
     def words(self, sheet: Worksheet, row: int, place: int, words: str, **style: Any) -> None:
         if words:
-            sheet.write_string(row, place, str(words), self.style(**style))
+            sheet.write_string(row, place, words, self.style(**style))
 
-    def cell(self, sheet: Worksheet, row: int, place: int, column: Column, cell: Cell) -> None:
-        if not isinstance(cell, str) and math.isfinite(cell):
-            sheet.write_number(row, place, cell, self.style(num_format=_number_format(column, cell)))
-        elif column.numeric:
-            self.words(sheet, row, place, column.show(cell), align="right", italic=True)
-        else:
-            self.words(sheet, row, place, column.show(cell), text_wrap=column.kind == "prose")
+    def column(self, sheet: Worksheet, top: int, place: int, column: Column, cells: Sequence[Cell]) -> None:
+        heading = {"bold": True, "font_color": "white", "bg_color": _INK, "text_wrap": True}
+        self.words(sheet, top, place, column.heading, align="right" if column.numeric else "left", **heading)
+        plain = (
+            self.style(align="right", italic=True)
+            if column.numeric
+            else self.style(text_wrap=column.kind == "prose")
+        )
+        for row, cell in enumerate(cells, top + 1):
+            if not isinstance(cell, str) and math.isfinite(cell):
+                sheet.write_number(row, place, cell, self.number_style(_number_format(column.kind, cell)))
+            elif cell:
+                sheet.write_string(row, place, str(column.show(cell)), plain)
 
     def sheet(self, sheet: Worksheet, tables: list[Table]) -> None:
         top = 0
@@ -81,23 +86,14 @@ class _Writer:
                 note = f"Only {len(rows):,} of {len(table.rows):,} rows fit on a sheet. results.json has all."
             self.words(sheet, top, 0, table.title, bold=True, font_size=13, font_color=_INK)
             self.words(sheet, top + 1, 0, note, italic=True, font_color="#55616e")
-            for place, column in enumerate(table.columns):
-                heading = {"bold": True, "font_color": "white", "bg_color": _INK, "text_wrap": True}
-                self.words(
-                    sheet,
-                    top + 2,
-                    place,
-                    column.heading,
-                    align="right" if column.numeric else "left",
-                    **heading,
-                )
-                longest = max((len(column.show(row[place])) for row in rows[:500]), default=0)
+            for place, (column, cells) in enumerate(
+                zip(table.columns, zip(*rows, strict=True), strict=False)
+            ):
+                self.column(sheet, top + 2, place, column, cells)
+                longest = max(len(column.show(cell)) for cell in cells[:: len(cells) // 100 + 1])
                 widths[place] = max(
                     widths.get(place, 12), min(longest + 3, 60), *map(len, column.heading.split())
                 )
-            for offset, row in enumerate(rows, top + 3):
-                for place, (column, cell) in enumerate(zip(table.columns, row, strict=True)):
-                    self.cell(sheet, offset, place, column, cell)
             if len(tables) == 1:
                 sheet.freeze_panes(3, 1)
                 sheet.autofilter(2, 0, 2 + len(rows), len(table.columns) - 1)

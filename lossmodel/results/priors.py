@@ -1,4 +1,4 @@
-"""What was asked of the priors, what they achieve, and what the figures owe to them."""
+"""What was asked of the priors, what they achieve, and what the opinions changed."""
 
 from pydantic import BaseModel, Field
 
@@ -12,7 +12,11 @@ class ViewResult(BaseModel, frozen=True):
     who: str | None
     when: str | None
     why: str | None
-    weight: float = Field(description="Its share of the pool.")
+    weight: float = Field(description="Its share of the pool, as the config states it.")
+    weight_after: float | None = Field(None, description="Its share of the pool once the claims are seen.")
+    overruled: bool | None = Field(
+        None, description="Whether the fit's 90% interval lies wholly outside this view's own 90% range."
+    )
     asked: str = Field(description="The statement, in words.")
     achieved: str = Field(description="The same terms, of the distribution that stands for it.")
     low: Figure = Field(description="The 5% point of this view alone.")
@@ -30,22 +34,25 @@ class StatedPrior(BaseModel, frozen=True):
     low: Figure
     median: Figure
     high: Figure
+    fitted: Estimate | None = Field(None, description="The same quantity after the claims.")
 
 
 class PriorShare(BaseModel, frozen=True):
+    """A figure as the report quotes it, and from a second fit that has none of the stated priors."""
+
     quantity: str
     at: At
-    share: float = Field(
-        description="Posterior over prior variance, on the log scale: 0 is all data, 1 all prior."
-    )
+    share: float = Field(description="The difference between the two, over the larger of them.")
+    with_opinions: Figure = None
+    without_opinions: Figure = None
+    noise: Figure = Field(None, description="The largest difference that sampling alone explains.")
 
 
 class PriorReview(BaseModel, frozen=True):
-    """The last three are for the selected model."""
-
+    model: str | None = Field(None, description="The heaviest mixture, which `implied` and `curves` are of.")
     statements: list[StatedPrior] = []
     implied: list[Estimate] = Field([], description="The per-claim figures under the prior alone.")
-    shares: list[PriorShare] = []
+    shares: list[PriorShare] = Field([], description="Empty where no prior is stated.")
     curves: dict[str, list[Curve]] = Field(
         {}, description="By quantity: the densities 'prior' and 'posterior'."
     )

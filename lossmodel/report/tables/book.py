@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 
+from lossmodel.formatting import level
+from lossmodel.report.headline import layer_costs, priced_layers
 from lossmodel.report.reading import Reading, is_selected, readings
 from lossmodel.report.table import Cell, Column, Table, given, text, verdict, yes_no
 from lossmodel.report.tables.figures import loss_cells
-from lossmodel.report.wording import METHODS, UNCONVERGED, Absent, level, period, total_name
+from lossmodel.report.wording import METHODS, UNCONVERGED, Absent, total_name
 from lossmodel.results import At, Results
 from lossmodel.results.methods import StudyResult
+from lossmodel.results.names import period
 
 
 def reconciliation(results: Results) -> Table:
@@ -35,12 +38,10 @@ def segments(results: Results) -> Table:
     ]
     columns = [
         *(*text("Segment"), Column("Claims used", "count"), Column("Censored", "count")),
-        *(Column("Floor", "money"), Column("Largest claim", "money")),
-        *(*text("Selected model"), Column("Seconds fitting")),
+        *(Column("Floor, as modelled"), Column("Largest claim, as modelled")),
+        *(*text("Reported fit"), Column("Seconds fitting", "ratio")),
     ]
-    note = (
-        "Every figure of a segment, per claim or per year, is for the ground-up losses that reach its floor."
-    )
+    note = "A segment's figures are for the losses that reach its floor: its lowest threshold or deductible."
     return Table("segments", "Claims by segment", columns, rows, note).fold(beyond=30)
 
 
@@ -80,9 +81,11 @@ def study_table(study: StudyResult) -> Table:
     note = (
         f"Samples: {study.source.rstrip('.')}. Medians of {study.repeats} repeats on {study.hardware}. "
         f"Width and error are shares of the {level(study.level)} VaR per claim. "
-        "Seconds leave out compilation."
+        "Seconds leave out compilation. The smallest sample can be the slowest: few claims leave the "
+        "posterior wide and irregular, so the sampler needs more rounds, while a round costs about the same "
+        "at any size because the claims are compressed."
     )
-    return Table("study", "Run time and precision by sample size", columns, rows, note)
+    return Table("study", "Run time and precision by sample size", columns, rows, note, names=3)
 
 
 def _place(at: At) -> list[Cell]:
@@ -94,7 +97,21 @@ def _every_estimate(results: Results) -> Iterator[tuple[list[Cell], bool, Readin
     for segment in results.segments:
         for fit in segment.fits:
             owner: list[Cell] = [segment.name, fit.model, fit.method, yes_no(is_selected(segment, fit))]
-            yield from ((owner, fit.converged, reading) for reading in readings(segment, fit).values())
+            found = readings(segment, fit)
+            if not is_selected(segment, fit):
+                yield from ((owner, fit.converged, one) for one in found.values())
+                continue
+            # A layer's yearly cost is listed with its terms, which its key lacks.
+            own = [one for one in found.values() if one.quantity != "annual_layer"]
+            costs = (
+                layer_costs(segment.money.headline, priced_layers(segment)) if segment.money.headline else []
+            )
+            yield from ((owner, fit.converged, one) for one in own + costs)
+    if capital := results.capital:
+        for view, figures in (("gross", capital.gross), ("net", capital.net * bool(capital.treaties))):
+            yield from (
+                ([f"Whole book, {view}", "total", "bayes", "yes"], True, Reading.of(one)) for one in figures
+            )
     for total in results.totals:
         annual, signed_off = total.annual, total.headline
         for estimate in (
@@ -107,33 +124,26 @@ def _every_estimate(results: Results) -> Iterator[tuple[list[Cell], bool, Readin
             yield [total_name(total), "total", "bayes", yes_no(False)], True, Reading.of(estimate)
 
 
+def _remarks(one: Reading, converged: bool) -> str:
+    numbers = zip(("value", "low", "high", "predictive"), one[1:5], strict=True)
+    absent = [f"{name} {x}" for name, x in numbers if x is Absent.INFINITE or x is Absent.UNDEFINED]
+    return ", ".join(filter(None, ["" if converged else UNCONVERGED, one.terms, one.remarks, *absent]))
+
+
 def estimates(results: Results) -> Table:
     """Every estimate of every fit and of the totals, under the names that `results.json` gives them."""
     found = list(_every_estimate(results))
     losses = list(dict.fromkeys(loss for *_, one in found for loss in one.estimate.point_estimates))
-    rows = []
-    for owner, converged, one in found:
-        estimate = one.estimate
-        numbers = {"value": one.value, "low": one.low, "high": one.high, "predictive": one.predictive}
-        remarks = [
-            "" if converged else UNCONVERGED,
-            one.remarks,
-            *(f"{name} {x}" for name, x in numbers.items() if x in (Absent.INFINITE, Absent.UNDEFINED)),
+    rows = [
+        [
+            *(*owner, yes_no(converged), one.estimate.quantity, *_place(one.estimate.at)),
+            *(period(one.estimate.quantity), *one[1:6], given(one.estimate.p_infinite)),
+            given(one.estimate.mc_error),
+            *(loss_cells(one, loss)[0] for loss in losses),
+            _remarks(one, converged),
         ]
-        rows.append(
-            [
-                *(
-                    *owner,
-                    yes_no(converged),
-                    estimate.quantity,
-                    *_place(estimate.at),
-                    period(estimate.quantity),
-                ),
-                *(*numbers.values(), one.plug_in, given(estimate.p_infinite), given(estimate.mc_error)),
-                *(loss_cells(one, loss)[0] for loss in losses),
-                ", ".join(filter(None, remarks)),
-            ]
-        )
+        for owner, converged, one in found
+    ]
     columns = [
         *text("segment", "model", "method", "selected", "converged", "quantity"),
         *(Column("at", "exact"), Column("layer_limit", "exact"), *text("period")),

@@ -1,17 +1,24 @@
 """Tables that say how well one segment's fits did."""
 
-from lossmodel.report.reading import is_selected, readings
+from lossmodel.formatting import amount, three_figures
+from lossmodel.report.reading import is_selected, model_weights, readings
 from lossmodel.report.table import Cell, Column, Table, given, text, verdict
-from lossmodel.report.wording import METHODS, UNCONVERGED, Absent, figure_label, three_figures
-from lossmodel.results import FitResult, SegmentResult
+from lossmodel.report.wording import METHODS, UNCONVERGED, Absent
+from lossmodel.results import FitResult, SegmentResult, TailTest
+from lossmodel.results.names import figure_label
+
+
+def _tested(test: TailTest) -> str:
+    if test.exhaustion is None:
+        return f"Number of claims above {amount(test.attachment)}"
+    return f"Amount from {amount(test.attachment)} to {amount(test.exhaustion)}"
 
 
 def actual_against_expected(segment: SegmentResult) -> Table:
     tests = segment.fit().tail_tests if segment.selected else []
     rows = [
         [
-            "Number of claims" if test.exhaustion is None else "Amount in the layer",
-            *(test.attachment, "no limit" if test.exhaustion is None else test.exhaustion),
+            _tested(test),
             round(test.actual) if test.exhaustion is None else test.actual,
             given(test.expected, Absent.INFINITE),
             test.actual / test.expected if test.expected else Absent.NOT_GIVEN,
@@ -20,12 +27,12 @@ def actual_against_expected(segment: SegmentResult) -> Table:
         for test in sorted(tests, key=lambda test: test.exhaustion is not None)
     ]
     columns = [
-        *(*text("Test"), Column("Above"), Column("Up to"), Column("Actual"), Column("Expected")),
-        *(Column("Actual over expected", "share"), Column("Chance", "share"), verdict("Verdict")),
+        *(*text("Test"), Column("Actual"), Column("Expected")),
+        *(Column("Actual over expected", "share"), Column("Probability", "share"), verdict("Verdict")),
     ]
     note = (
-        "Over the whole period, among the claims whose terms let them show the layer. The chance is that of "
-        "a result at least this far out on its side, if the model is right."
+        "Over the whole period, among the claims whose terms let them show the layer. The probability is "
+        "that of a result at least this far out on its side, if the model is right."
     )
     return Table("tail", "Actual against expected by layer", columns, rows, note)
 
@@ -41,30 +48,46 @@ def _standing(segment: SegmentResult, fit: FitResult) -> str:
 
 
 def candidates(segment: SegmentResult) -> Table:
-    fits = [fit for fit in segment.fits if fit.method == "bayes"]
+    fits = [fit for fit in segment.fits if fit.method == "bayes" and not fit.weights]
+    weights = model_weights(segment)
     top = [(one.quantity, one.at) for fit in fits for one in fit.estimates if one.quantity == "var"][-1:]
     rows = []
-    for fit in sorted(fits, key=lambda fit: (not fit.converged, fit.score is None, -(fit.score or 0))):
+    for fit in sorted(
+        fits,
+        key=lambda fit: (-weights.get(fit.model, 0), not fit.converged, fit.score is None, -(fit.score or 0)),
+    ):
         found, against = readings(segment, fit), fit.comparison
         gap = [given(against.behind), given(against.standard_error)] if against else [Absent.NOT_GIVEN] * 2
         medians = [found[key].value if key in found else Absent.NOT_GIVEN for key in top]
         rows.append(
             [
-                *(fit.model, " + ".join(fit.families), fit.free_parameters, given(fit.score), *gap),
+                *(
+                    fit.model,
+                    " + ".join(fit.families),
+                    weights.get(fit.model, 0.0),
+                    fit.free_parameters,
+                    given(fit.score),
+                    *gap,
+                ),
                 *(*medians, _standing(segment, fit)),
             ]
         )
     columns = [
-        *(*text("Model", "Components"), Column("Parameters", "count"), Column("Score", "score")),
+        *(
+            *text("Model", "Components"),
+            Column("Weight", "share"),
+            Column("Parameters", "count"),
+            Column("ELPD", "score"),
+        ),
         *(Column("Behind the best", "score"), Column("Standard error", "score")),
         *(Column(f"{figure_label(*key)}, median") for key in top),
         verdict("Standing"),
     ]
     note = (
-        "The score is the leave-one-out log predictive density; higher is better. Unless the config pins "
-        "one, the simplest model that converged, passes the tail check and ties with the best is selected."
+        "The weight is the model's share of the reported fit. ELPD scores how well it predicts claims that "
+        "were left out one at a time; higher is better."
     )
-    return Table("candidates", "Candidates compared", columns, rows, note)
+    return Table("candidates", "Candidates compared", columns, rows, note, names=2)
 
 
 def terms(parameters: dict[str, float | list[float]]) -> str:
@@ -96,14 +119,15 @@ def baselines(segment: SegmentResult) -> Table:
 
 
 def method_remarks(segment: SegmentResult) -> Table:
-    compared = sorted(segment.em_against_bayes, key=lambda one: one.model != segment.selected)
-    rows = [[one.model, " ".join(one.remarks)] for one in compared if one.remarks]
+    weights = model_weights(segment)
+    compared = sorted(segment.em_against_bayes, key=lambda one: -weights.get(one.model, 0))
+    rows = [[one.model, " ".join(one.remarks)] for one in compared[:1] if one.remarks]
     return Table("remarks", "Where EM and Bayes differ", [*text("Model"), Column("Remarks", "prose")], rows)
 
 
 def method_scores(segment: SegmentResult) -> Table:
     order = {model: place for place, model in enumerate(dict.fromkeys(fit.model for fit in segment.fits))}
-    mixtures = [fit for fit in segment.fits if fit.method != "conjugate"]
+    mixtures = [fit for fit in segment.fits if fit.method != "conjugate" and not fit.weights]
     rows: list[list[Cell]] = [
         [
             *(fit.model, METHODS[fit.method], given(fit.log_likelihood), given(fit.aic), given(fit.bic)),
@@ -113,8 +137,8 @@ def method_scores(segment: SegmentResult) -> Table:
         for fit in sorted(mixtures, key=lambda fit: order[fit.model])
     ]
     scores = [Column(heading, "score") for heading in ("Log-likelihood", "AIC", "BIC", "Held-out score")]
-    columns = [*text("Model", "Method"), *scores, Column("Seconds"), verdict("Remarks")]
-    return Table("scores", "Fit and run time by method", columns, rows)
+    columns = [*text("Model", "Method"), *scores, Column("Seconds", "ratio"), verdict("Remarks")]
+    return Table("scores", "Fit and run time by method", columns, rows, names=2)
 
 
 def convergence(segment: SegmentResult) -> Table:
@@ -138,11 +162,11 @@ def convergence(segment: SegmentResult) -> Table:
             Column("R-hat", "ratio"),
             Column("Effective size", "count"),
         ),
-        *(Column("Nodes", "count"), Column("Compression error", "ratio"), Column("Seconds")),
+        *(Column("Nodes", "count"), Column("Compression error", "ratio"), Column("Seconds", "ratio")),
         Column("Posterior file", "prose"),
     ]
     note = (
         "R-hat and effective size are the worst among the figures watched. The claims are compressed to "
         "nodes, and the error is what that does to the log-likelihood. Seconds leave out compilation."
     )
-    return Table("convergence", "Convergence and run times", columns, rows, note)
+    return Table("convergence", "Convergence and run times", columns, rows, note, names=2)

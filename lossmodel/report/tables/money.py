@@ -1,65 +1,87 @@
 """Tables of frequency, layer prices and the annual loss."""
 
+from lossmodel.report.headline import BAD_YEAR, EXPECTED, Line
 from lossmodel.report.reading import Reading
 from lossmodel.report.table import Cell, Column, Table, given, text, verdict
 from lossmodel.report.tables.figures import SPREAD, spread
 from lossmodel.report.tables.models import terms
-from lossmodel.report.wording import Absent, figure_name, layer_name, period, total_name
+from lossmodel.report.wording import Absent, layer_name, total_name
 from lossmodel.results import Estimate, SegmentResult
-from lossmodel.results.annual import WHAT_IF_DRAWS, AnnualLoss, LayerPrice, Money, Total
+from lossmodel.results.annual import WHAT_IF_DRAWS, AnnualLoss, Money, Total
+from lossmodel.results.names import figure_name, period
 
 
-def view_name(annual: AnnualLoss, layers: list[LayerPrice]) -> str:
+def view_name(annual: AnnualLoss, money: Money) -> str:
     if annual.layer is None:
-        return "Gross"
-    return f"{'Ceded to' if annual.view == 'ceded' else 'Net of'} {layer_name(layers[annual.layer])}"
+        return "Insured" if annual is money.insured_annual else "Ground-up"
+    return f"{'Ceded to' if annual.view == 'ceded' else 'Net of'} {layer_name(money.layers[annual.layer])}"
 
 
-def _annual_rows(name: str, annual: AnnualLoss) -> list[list[Cell]]:
-    found = [Reading.of(estimate) for estimate in (annual.mean, *annual.var, *annual.tvar)]
-    return [[name, figure_name(*one.key), *spread(one)] for one in found]
+def _views(money: Money) -> list[tuple[str, AnnualLoss]]:
+    return [(view_name(one, money), one) for one in (money.insured_annual, *money.annual) if one]
 
 
-def _annual_table(key: str, title: str, first: str, views: list[tuple[str, AnnualLoss]]) -> Table:
-    rows = [row for name, annual in views for row in _annual_rows(name, annual)]
-    columns = [Column(first, "prose"), *text("Figure per year"), *SPREAD]
-    note = "Predictive figures hold both chance and doubt about the parameters; plug-in figures only chance."
-    return Table(key, title, columns, rows, note)
+def _annual_table(key: str, title: str, second: str, views: list[tuple[str, AnnualLoss]]) -> Table:
+    rows = [
+        [one.name, name, one.quoted, *spread(one)]
+        for name, annual in views
+        for one in map(Reading.of, (annual.mean, *annual.var, *annual.tvar))
+    ]
+    columns = [*text("Figure per year"), Column(second, "prose"), Column("To quote"), *SPREAD]
+    note = (
+        "The expected loss is quoted by its median, and the others by their predictive value, which holds "
+        "both a year's luck and the uncertainty of the fit. Plug-in figures hold only the luck."
+    )
+    return Table(key, title, columns, rows, note, names=2)
 
 
 def annual_losses(money: Money) -> list[Table]:
-    views = [(view_name(annual, money.layers), annual) for annual in money.annual]
+    views = _views(money)
+    gross = [view for view in views if view[1].layer is None]
     return [
-        _annual_table("annual", "Annual loss", "View", views[:1]),
-        _annual_table("ceded", "Annual loss, ceded and net", "View", views[1:]).fold(),
+        _annual_table("annual", "Annual loss", "View", gross),
+        _annual_table("ceded", "Annual loss, ceded and net, ground-up", "View", views[len(gross) :]).fold(),
     ]
 
 
-def what_ifs(money: Money) -> Table:
-    layers = [layer for layer in money.layers if layer.per_year and not layer.has_aggregate_terms]
+def plain_layers(line: Line) -> list[Reading]:
+    """The layers that a what-if prices: those without aggregate terms."""
+    return [one for one in line.figures.values() if one.quantity == "annual_layer" and not one.terms]
+
+
+def what_ifs(line: Line) -> Table:
+    assert line.segment
+    money, layers = line.segment.money, plain_layers(line)
     rows: list[list[Cell]] = []
-    if (own := money.headline) and money.what_ifs:
-        reported = [own.frequency, own.loss_cost, own.one_in_200, *(layer.per_year for layer in layers)]
-        cases = {"As reported": [one.value for one in reported if one]} | {
-            one.case: [one.frequency, one.loss_cost, one.one_in_200, *one.layer_costs]
+    if money.what_ifs and BAD_YEAR in line.figures:
+        own = [line.figures[slot] for slot in (EXPECTED, BAD_YEAR, ("frequency", 0))] + layers
+        # Results without insured figures have medians in every case.
+        first = (
+            ["As reported", *(one.quoted for one in own)]
+            if money.insured
+            else ["Medians of the reported fit", *(one.value for one in own)]
+        )
+        rows = [first] + [
+            [
+                one.case,
+                *(
+                    given(x, Absent.INFINITE)
+                    for x in (one.loss_cost, one.one_in_200, one.frequency, *one.layer_costs)
+                ),
+            ]
             for one in money.what_ifs
-        }
-        rows = [[case, *(given(one, Absent.INFINITE) for one in values)] for case, values in cases.items()]
-    headings = ["Frequency", "Loss cost", "1-in-200 year", *(f"Layer {layer_name(one)}" for one in layers)]
+        ]
+    headings = ["Expected loss", "1-in-200 year", "Claims", *(one.name for one in layers)]
     note = (
-        f"Medians per year. Each case rests on at most {WHAT_IF_DRAWS} draws, so a move below a tenth of the "
-        "figure's 90% interval may be noise. The other models are the candidates that fit about as well."
+        f"All per year. Each other case rests on at most {WHAT_IF_DRAWS} draws, so a move below a tenth of the "
+        "figure's 90% interval may be noise."
     )
     columns = [Column("Case", "prose"), *map(Column, headings)]
     return Table("what_ifs", "The headline under other models, priors and claims", columns, rows, note)
 
 
 def numerical_errors(money: Money) -> Table:
-    return _errors(
-        "grids",
-        "Precision of the annual loss",
-        [(view_name(annual, money.layers), annual) for annual in money.annual],
-    )
+    return _errors("grids", "Precision of the annual loss", _views(money))
 
 
 def _errors(key: str, title: str, views: list[tuple[str, AnnualLoss]]) -> Table:
@@ -73,7 +95,9 @@ def totals(found: list[Total]) -> list[Table]:
     views = [(total_name(total), total.annual) for total in found]
     assumptions = [[total_name(total), total.label] for total in found]
     return [
-        _annual_table("totals", "The book's annual loss", "Total", views),
+        _annual_table(
+            "totals", "The book's ground-up annual loss at the two ends of dependence", "Total", views
+        ),
         Table(
             "assumptions",
             "What each total assumes",
@@ -97,11 +121,11 @@ def frequency(money: Money) -> list[Table]:
         *text("Counts"),
         *map(Column, ("Predictive", "Median", "5%", "95%")),
         *(Column("Forecast exposure", "money"), *text("Unit"), Column("Share seen", "share")),
-        *(Column("Chance if Poisson", "share"), Column("SD of a year's rate", "share")),
+        *(Column("Probability if Poisson", "share"), Column("SD of a year's rate", "share")),
     ]
     note = (
         "Losses a year at or above the floor, including those that a higher deductible hid. "
-        "The chance is that of years varying this much."
+        "The probability is that of years varying this much."
     )
     if exact := counts.baseline:
         note += (
@@ -163,10 +187,10 @@ def layers(money: Money) -> Table:
         *(Column("Claims in layer", "count"), verdict("Remarks")),
     ]
     note = (
-        "The burning cost is from the claims alone. Attaches and exhausts are predictive chances for one "
+        "Ground-up. The predictive cost is the one to quote. The burning cost is from the claims alone. Attaches and exhausts are predictive probabilities for one "
         "claim, or of at least one such claim in a year. Aggregate terms bear only on costs per year."
     )
-    return Table("layers", "Layer costs", columns, rows, note)
+    return Table("layers", "Layer costs", columns, rows, note, names=2)
 
 
 def limit_factors(money: Money) -> Table:
@@ -180,11 +204,9 @@ def limit_factors(money: Money) -> Table:
     columns = [
         Column("Limit", "exact"),
         *(Column(heading, "ratio") for heading in ("Predictive", "Median", "5%", "95%")),
-        *(Column("Loss cost per year, predictive"), verdict("Remarks")),
+        *(Column("Expected loss per year, predictive"), verdict("Remarks")),
     ]
-    note = (
-        "The mean per claim at each limit over that at the first, and the loss cost with claims capped there."
-    )
+    note = "The mean per claim at each limit over that at the first, and the expected loss with claims capped there."
     return Table("limit_factors", "Increased limit factors", columns, rows, note)
 
 
@@ -206,4 +228,4 @@ def credibility(segment: SegmentResult) -> Table:
         *(Column(f"{side}, {point}") for side in ("Alone", "Pooled") for point in ("median", "5%", "95%")),
     ]
     note = "What the segment's figures become when it borrows from the book. The headline does not use them."
-    return Table("credibility", "Credibility across segments", columns, rows, note)
+    return Table("credibility", "Credibility across segments", columns, rows, note, names=2)
