@@ -11,7 +11,7 @@ from lossmodel.fitting.summary import ClaimSummary, Sums
 from lossmodel.severity.kernels.mixture import Points
 from lossmodel.severity.mixture import Mixture
 
-FIRST_BINS = (24, 6, 4)  # for exact, censored and truncated claims; survival is smoother than density
+FIRST_BINS = (24, 6, 6)  # for exact, censored and truncated claims; survival is smoother than density
 TOLERANCE = 0.05  # log-likelihood units, summed over the bins without regard to sign
 CHUNK = 1 << 15  # claims evaluated at once, which keeps scratch space in the processor's cache
 

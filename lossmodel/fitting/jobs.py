@@ -33,6 +33,7 @@ class Job:
     data: FitData
     seed: int
     opinions: tuple[Opinion, ...] = ()
+    sampler: Literal["population", "nuts"] = "population"
     # Searches for modes that are already made. A job shares them with its copies, which saves the other
     # method the time; the fit is the same either way.
     searches: dict[str, Runs] = field(default_factory=dict, compare=False, repr=False)
@@ -40,7 +41,7 @@ class Job:
     @property
     def key(self) -> str:
         """Equal for two jobs only if the same code gives them the same fit."""
-        settings = (self.segment, self.name, self.method, self.seed, self.model, self.opinions)
+        settings = (self.segment, self.name, self.method, self.seed, self.model, self.opinions, self.sampler)
         return hashlib.sha256(f"{settings!r} {self.data.fingerprint}".encode()).hexdigest()
 
     def generator(self) -> np.random.Generator:
