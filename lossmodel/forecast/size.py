@@ -46,6 +46,9 @@ class Mix:
     coding: Coding
     policies: Policies
     bands: Bands | None
+    stretch: tuple[
+        Floats, Floats
+    ]  # by entry point, since the risks with one deductible are not the whole mix
 
     def forecast(self, shift: Posterior[Floats] | None = None) -> Scales:
         error = shift or Posterior(self.error, np.zeros(1))
@@ -113,6 +116,7 @@ class SizeModel:
         if self.mix is None:
             return amounts
         excess = np.maximum(amounts - self.floor, 0) * (self.level.factors(years) if self.level else 1)
+        excess *= np.interp(amounts, *self.mix.stretch)
         return np.where(amounts > np.nextafter(self.floor, np.inf), self.floor + excess, amounts)
 
     def result(self, reference: Posterior[Severity], config: Config) -> SizeResult | None:
@@ -152,16 +156,16 @@ def fit_size_model(
     trend, findings = trend_result(fitted, years, estimator, rng)
     relativities, checks = effect_results(regression, effects, estimator), check_groups(regression)
     findings += effect_findings(regression, effects, relativities) + check_findings(checks)
-    words = None
+    entries, kept, words = fitted.entries(), policies.sampled(KEPT_POLICIES if coding.names else 1), None
     if coding.names or len(business.terms) > 1 or profile:
         since = f" since {years.years[first]}" if years else ""
         words = "The policies of the profile" if profile else f"The risks behind the claims{since}"
     return SizeModel(
         brought,
-        fitted.entries(),
+        entries,
         claims.floor,
         year,
-        Mix(scales, error, business, coding, policies.sampled(KEPT_POLICIES if coding.names else 1), bands),
+        Mix(scales, error, business, coding, kept, bands, fitted.stretch(entries)),
         fitted.level(business),
         effects.drift if regression.years else None,
         fitted.lead_time,

@@ -1,6 +1,6 @@
 """The regression of one segment's claims on their covariates, their delays and their years."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -17,6 +17,7 @@ from lossmodel.forecast.regression.design import Design
 from lossmodel.forecast.regression.effects import Belief, EffectPriors
 from lossmodel.forecast.regression.likelihood import Quadratic, linearise
 from lossmodel.forecast.regression.residuals import Observed
+from lossmodel.posterior import spread_over
 from lossmodel.priors.elicitation import stated_prior
 
 EXPLAINS = 0.003  # the p-value below which a deductible or limit is used as a covariate
@@ -106,11 +107,25 @@ class Regression:
     def likelihood(self) -> Quadratic:
         return linearise(self.design, self.observed, self.priors.mode)
 
+    def thinned(self, most: int) -> Self:
+        sample, years = self.sample, self.years
+        if len(sample.claims) <= most:
+            return self
+        rows = spread_over(len(sample.claims), most)
+        values = {name: column[rows] for name, column in sample.values.items()}
+        delays = None if sample.delays is None else sample.delays[rows]
+        some = Sample(
+            sample.claims.take(rows), sample.loss[rows], sample.moving[rows], values, delays, sample.config
+        )
+        return replace(self, sample=some, years=years and years._replace(codes=years.codes[rows]))
+
     def explains(self, name: str) -> bool:
         """By Wald's test of a column's slope, together with the effect of its empty cells."""
         prior, pull = self.priors.normal(self.likelihood)
         covariance = np.linalg.inv(self.likelihood.information + prior)
         own = [place for one in self.coding.contrasts() if one.column == name for place in one.weights]
+        if not own:
+            return False
         mean = (covariance @ (self.likelihood.linear + pull))[own]
         statistic = mean @ np.linalg.solve(covariance[np.ix_(own, own)], mean)
         return bool(special.chdtrc(len(own), statistic) < EXPLAINS)

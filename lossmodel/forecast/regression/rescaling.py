@@ -21,6 +21,7 @@ from lossmodel.forecast.regression.trend import SizeLevel, level_prior, target_t
 from lossmodel.posterior import Posterior
 
 STILL = 0.05  # heaps stay point masses while the claims move by less than this, as a root mean square of logs
+TRIAL = 50_000  # claims that decide whether a deductible or limit explains size
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,8 @@ class Rescaling:
         sample = Sample(claims, ties.loss, ~ties.tariff, terms | claims.covariates, delays, config)
         timed = None if trend and trend.stated else years
         regression = Regression(sample, kinds | dict.fromkeys(terms, "log"), timed)
-        if len(kept := [name for name in terms if regression.explains(name)]) < len(terms):
+        trial = regression.thinned(TRIAL) if terms else regression
+        if len(kept := [name for name in terms if trial.explains(name)]) < len(terms):
             regression = replace(regression, kinds=kinds | dict.fromkeys(kept, "log"))
         # Above a fixed threshold, inflation of a Pareto tail shows only in the count. The scale of the
         # excess is well identified whatever the tail. Covariates and an expert speak of the whole loss.
@@ -147,6 +149,19 @@ class Rescaling:
         reaching = np.exp(fit.log_survival(logs - risks) - fit.log_survival(lowest - risks)).mean(axis=0)
         found = np.exp(np.interp(-seen, -np.log(reaching + 1e-300), logs) + offset)
         return np.where(excess > 0, np.maximum(found, floor), floor)
+
+    def stretch(self, entries: Floats) -> tuple[Floats, Floats]:
+        """Some entry points, and for each the usual ratio of `entries` to it, above the floor and but for time."""
+        claims, years = self.regression.sample.claims, self.regression.years
+        rows = np.flatnonzero((claims.truncation > claims.floor) & (entries > claims.floor))
+        if not self.regression.risks.width or not len(rows := rows[:: len(rows) // SAMPLE + 1]):
+            return np.zeros(1), np.ones(1)
+        logs = np.log((entries[rows] - claims.floor) / (claims.truncation[rows] - claims.floor))
+        logs += (self.effects.years.mean(axis=0) - self.forecast)[years.codes[rows]] if years else 0
+        _, alike, counts = np.unique(
+            np.log(claims.truncation[rows]).round(1), return_inverse=True, return_counts=True
+        )
+        return np.bincount(alike, claims.truncation[rows]) / counts, np.exp(np.bincount(alike, logs) / counts)
 
     def level(self, business: Business) -> SizeLevel | None:
         years, yearly, regression = self.regression.years, self.effects.yearly, self.regression
