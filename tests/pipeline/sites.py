@@ -111,11 +111,11 @@ class Site:
     def config(self, name="book", lines=("fire",), **settings):
         """A line's claims depend on its place in `lines` alone."""
         rows = [
-            f'"{line}",{amount:.2f}'
+            f'"{line}",{amount:.2f},{2020 + place % 4}'
             for seed, line in enumerate(lines)
-            for amount in np.random.default_rng(seed).lognormal(8, 1, 200)
+            for place, amount in enumerate(np.random.default_rng(seed).lognormal(8, 1, 200))
         ]
-        (self.folder / f"{name}.csv").write_text("\n".join(["line,amount", *rows, ""]), encoding="utf-8")
+        (self.folder / f"{name}.csv").write_text("\n".join(["line,amount,year", *rows, ""]), encoding="utf-8")
         usual = {
             "claims": {"file": f"{name}.csv", "amount": "amount", "segment": ["line"]},
             "models": {"one": {"components": [{"family": "lognormal"}]}},
@@ -157,8 +157,12 @@ class Site:
     def runs(self, name="book"):
         return sorted(path for path in (self.reports / name).glob("[!.]*") if path.is_dir())
 
+    def told_prefect(self, text):
+        """Whether any of Prefect's files holds it: the database, its journal or a stored result."""
+        return any(text.encode() in path.read_bytes() for path in self.home.rglob("*") if path.is_file())
+
     def recorded(self, query):
-        with closing(sqlite3.connect(self.home / "lossmodel.db", timeout=PATIENCE)) as database:
+        with closing(sqlite3.connect(self.home / "lossmodel.db", timeout=PATIENCE)) as database, database:
             return database.execute(query).fetchall()
 
 

@@ -50,7 +50,20 @@ def test_a_run_on_a_new_machine_and_its_rerun(site):
     eventually(lambda: not first.family())
 
     assert site.recorded("select state_type from flow_run") == [("COMPLETED",)]
-    assert site.recorded("select state_type, count(*) from task_run group by 1") == [("COMPLETED", 9)]
+    # These arrive in the background, by queues of Prefect's that are no part of its public interface.
+    tasks = site.recorded("select id, name, task_inputs from task_run where state_type = 'COMPLETED'")
+    names = {task: name for task, name, _ in tasks}
+    graph = {name: {names[one["id"]] for one in json.loads(inputs)["inputs"]} for _, name, inputs in tasks}
+    assert graph == {
+        "read claims": set(),
+        **{f"fit {line}": {"read claims"} for line in lines},
+        "pool segments": {f"fit {line}" for line in lines},
+        **{f"price {line}": {f"fit {line}", "pool segments"} for line in lines},
+        "total the book": {f"price {line}" for line in lines},
+        "publish": {"total the book"},
+    }
+    assert site.recorded("select count(*) from log where message like 'Finished in state%'") == [(9,)]
+    assert not (site.home / "prefect.db").exists()
     assert site.recorded("select type from artifact order by 1") == [("markdown",), ("table",)]
 
     events = [line.split() for line in sockets.read_text().splitlines()]
@@ -59,10 +72,8 @@ def test_a_run_on_a_new_machine_and_its_rerun(site):
     assert {host for event, host, _ in events if event == "socket.bind"} <= {"127.0.0.1", "::1"}
 
     (scratch := site.folder / "scratch").mkdir()
-    site.lossmodel("run", site.config("other"), TMPDIR=str(scratch)).ends_with(0)
+    second = site.lossmodel("run", config, TMPDIR=str(scratch)).ends_with(0)
     assert not list(scratch.iterdir())
-
-    second = site.lossmodel("run", config).ends_with(0)
     assert second.err.count("0 new, 2 cached") == 2
     assert "Since the last good run" in second.out
     assert numbers(results_in(site.runs()[1])) == numbers(results)
@@ -82,13 +93,27 @@ def test_serve_needs_schedules_and_distinct_names(site):
 
 
 @pytest.mark.slow
-def test_bad_claims_exit_with_2(site):
-    config = site.config()
-    (site.folder / "book.csv").write_text("line,amount\nfire,100\nfire,lots\n")
-    refused = site.lossmodel("run", config, "--json").ends_with(2)
-    assert "lots" in refused.err and "Traceback" not in refused.err
+def test_bad_claims_exit_with_2_and_stay_out_of_prefect(site):
+    config = site.config(claims={"file": "book.csv", "amount": "amount", "id": "id"})
+    (site.folder / "book.csv").write_text("id,amount\nCLM-1,100\nCLM-2,see letter re spinal injury\n")
+    refused = site.lossmodel("run", config, "--json", PREFECT_RESULTS_PERSIST_BY_DEFAULT="true").ends_with(2)
+    assert refused.err.count("spinal injury") == 1 and "Traceback" not in refused.err
     assert refused.out == "" and site.runs() == []
     assert site.recorded("select state_type from flow_run") == [("FAILED",)]
+    assert site.recorded("select state_type from task_run") == [("FAILED",)]
+
+    # Rows that are set aside, and a run that is published.
+    rows = [f"CLM-{n},{1.1**n:.2f}" for n in range(60)]
+    (site.folder / "book.csv").write_text("\n".join(["id,amount", *rows, "CLM-60,0", "CLM-61,"]))
+    site.lossmodel("run", config).ends_with(0)
+    assert "CLM-60" in (site.runs()[0] / "set_aside.csv").read_text()
+
+    database = "postgresql://pricing:${CLAIMS_PASSWORD}@/claims?host=" + str(site.folder)  # nothing listens
+    config = site.config(claims={"database": database, "query": "select 1", "amount": "amount"})
+    assert "hunter2" not in site.lossmodel("run", config, CLAIMS_PASSWORD="hunter2").ends_with(2).err
+    assert site.told_prefect("Bad config or data")
+    assert not any(map(site.told_prefect, ["spinal injury", "CLM-", "hunter2"]))
+    assert not list(site.home.glob("storage/*"))
 
 
 @pytest.mark.slow

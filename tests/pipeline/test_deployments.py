@@ -4,11 +4,13 @@ import json
 import os
 import shutil
 import signal
+from datetime import UTC, datetime
 from pathlib import Path
 
 import httpx
 import pytest
 
+from lossmodel.config import load_config
 from tests.pipeline.sites import PATIENCE, REPORT, Serving, contents, eventually, results_in
 
 pytestmark = pytest.mark.slow
@@ -38,6 +40,35 @@ def test_serve_fires_a_scheduled_run_of_the_edited_config(site):
     os.killpg(serving.process.pid, signal.SIGINT)
     serving.process.wait(PATIENCE)
     eventually(lambda: not serving.process.family())
+
+
+def test_serve_skips_the_runs_that_it_missed_keeps_cells_to_itself_and_stops_on_a_hang_up(site):
+    config = site.config(schedule={"cron": "0 6-6 1,31 * *"})
+    serving = Serving(site, config)
+    due = eventually(
+        lambda: sorted(run["expected_start_time"] for run in serving.read("flow_runs")), pause=0.5
+    )
+    assert datetime.fromisoformat(due[0]) == next(load_config(config).schedule.times(datetime.now(UTC)))
+    serving.process.kill()
+    eventually(lambda: not serving.process.family())
+    past = "'2020-01-01 06:00:00.000000'"  # as if their time had come since
+    missed = site.recorded(
+        f"update flow_run set expected_start_time = {past}, next_scheduled_start_time = {past} returning id"
+    )
+    assert len(missed) >= 3
+
+    (site.folder / "book.csv").write_text("line,amount\nfire,100\nfire,see letter re spinal injury\n")
+    serving = Serving(site, config)
+    site.start("prefect", "deployment", "run", "lossmodel-run/book", **serving.settings).ends_with(0)
+    (run,) = eventually(serving.ended, pause=0.5)
+    assert (run["state_type"], run["auto_scheduled"]) == ("FAILED", False)
+    serving.process.until(lambda: "spinal injury" in serving.process.out + serving.process.err)
+
+    os.killpg(serving.process.pid, signal.SIGHUP)
+    serving.process.ends_with(0)
+    eventually(lambda: not serving.process.family())
+    assert site.recorded("select state_type from flow_run") == [("FAILED",)]  # none is left scheduled
+    assert not site.told_prefect("spinal injury")
 
 
 def test_a_work_pool_runs_the_batch_past_a_bad_config(site):

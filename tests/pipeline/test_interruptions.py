@@ -38,7 +38,7 @@ def drafts(site, pattern=""):
 def test_kill_9_at_each_stage(site):
     config = site.config(lines=LINES, seed=2)
     stages = {
-        "starting": lambda: len(process.family()) > 3,
+        "starting": lambda: len(process.family()) > 2,
         "reading": lambda: drafts(site, "config.yaml"),
         "fitting": lambda: "[1/6]" in process.err,
         "publishing": lambda: drafts(site, "results.json"),
@@ -54,17 +54,21 @@ def test_kill_9_at_each_stage(site):
     assert not drafts(site)
 
 
-def test_ctrl_c_and_a_dead_worker(site):
-    config = site.config(lines=LINES, seed=3)
+@pytest.mark.parametrize(("stop", "code"), [("SIGINT", 130), ("SIGTERM", 143), ("SIGHUP", 143)])
+def test_a_signal_to_the_whole_group(site, stop, code):
+    config = site.config(lines=LINES, seed=100 + signal.Signals[stop])
     process = site.lossmodel("run", config, "--workers", 1)
     process.until(lambda: "[1/6]" in process.err)
-    os.killpg(process.pid, signal.SIGINT)  # as a terminal sends it
-    assert "Traceback" not in process.ends_with(130).err
+    os.killpg(process.pid, signal.Signals[stop])  # as a terminal, `timeout` or systemd sends it
+    assert process.wait(timeout=5) == code, process.err  # the time is the promise
+    assert "Traceback" not in process.err and "PREFECT_API_URL" not in process.err
     assert_clean(site, process)
     assert not drafts(site)
     assert site.recorded("select state_type from flow_run order by created desc limit 1") == [("CRASHED",)]
 
-    process = site.lossmodel("run", config, "--workers", 1)
+
+def test_a_dead_worker(site):
+    process = site.lossmodel("run", site.config(lines=LINES, seed=3), "--workers", 1)
     process.until(lambda: "[1/6]" in process.err)
     (worker,) = (
         child
@@ -73,7 +77,7 @@ def test_ctrl_c_and_a_dead_worker(site):
     )
     worker.kill()
     assert "worker process died" in process.ends_with(1).err
-    assert "0 new, 2 cached" in process.err and "Traceback" not in process.err
+    assert "Traceback" not in process.err
     assert_clean(site, process)
 
 

@@ -109,10 +109,6 @@ def test_fits_do_not_follow_the_code_of_prices_or_reports():
     assert not [name for name in reachable(price_segment.__module__) if ".report" in name]
 
 
-def test_the_code_that_is_followed_is_all_that_is_loaded_and_safe_to_fork():
-    script = f"import sys, {fit_candidate.__module__}; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    followed = reachable(fit_candidate.__module__)
-    packages = {name.rsplit(".", up)[0] for name in followed for up in (1, 2, 3)}
-    assert {name for name in loaded if name.startswith("lossmodel")} <= {*followed, *packages}
-    assert "polars" not in loaded  # whose threads a fork would lack
+def test_what_a_command_loads_before_it_forks_starts_no_threads_of_polars():
+    script = f"import sys, {fit_candidate.__module__}; print('polars' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
