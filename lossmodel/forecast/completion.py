@@ -10,26 +10,21 @@ from lossmodel.arrays import Floats, Ints
 from lossmodel.claims import Claims
 from lossmodel.config import Config
 from lossmodel.config.experience import Experience
-from lossmodel.config.terms import LateClaims
 from lossmodel.findings import Finding
 from lossmodel.forecast.arrivals import Arrivals
-from lossmodel.forecast.delays import PROPOSALS, Delays, fit_delays
 from lossmodel.forecast.development import develop, rescaled
-from lossmodel.forecast.projection import LEAST_SHARE, DelayBands, DelayMix, Visibility, claims_in_all
+from lossmodel.forecast.projection import DelayMix, Projection, loss_years, with_copies
 from lossmodel.formatting import listed, percent
 from lossmodel.ingest.exposure import Exposure, clipped
 from lossmodel.ingest.immature import Immature, immature_years
-from lossmodel.ingest.timeline import YEAR, as_date, day_number
+from lossmodel.ingest.timeline import day_number
 from lossmodel.posterior import Posterior
-from lossmodel.priors.elicitation import stated_prior
 from lossmodel.results import Estimate
-from lossmodel.results.charts import Curve
-from lossmodel.results.completion import CompletedYear, CompletionResult
+from lossmodel.results.completion import CompletionResult
 from lossmodel.risk.estimator import Estimator
 
 NEGLIGIBLE = 0.005  # a share of the claims or the money
 MUCH_UNSEEN = 0.15  # of the money, with a delay longer than any seen
-COPIES = 4  # of each draw, so that nothing longer is thinned to them
 
 
 @dataclass(frozen=True)
@@ -78,7 +73,9 @@ def complete(
     if exposure.valuations and not stated and len(claims):
         completion = _developed(completion, exposure, rng)
     if arrivals := Arrivals.of(completion.claims, exposure, config.claims):
-        return _projected(completion, exposure, config, arrivals, rng)
+        return _projected(
+            completion, Projection.of(completion.claims, exposure.cells, arrivals, config, rng), config
+        )
     own = immature_years([(claims, exposure.cells)], config.reported, sizes=not stated)
     immature = max(own, exposure.immature, key=lambda one: len(one.years))
     return _without(completion, exposure, immature, immature is own)
@@ -118,10 +115,6 @@ def config_as_at(config: Config, day: date) -> Config:
     return config.model_copy(update={"claims": claims, "experience": experience, "reported": reported})
 
 
-def _years_of(claims: Claims) -> Ints:
-    return pl.Series(claims.date).dt.year().to_numpy()
-
-
 def _without(completion: Completion, exposure: Exposure, immature: Immature, own: bool) -> Completion:
     assert completion.config
     years = [year for year in immature.years if year not in completion.config.reported]
@@ -142,7 +135,7 @@ def _without(completion: Completion, exposure: Exposure, immature: Immature, own
     )
     return replace(
         completion,
-        claims=completion.claims.take(~np.isin(_years_of(completion.claims), years)),
+        claims=completion.claims.take(~np.isin(loss_years(completion.claims), years)),
         exposure=replace(exposure, cells=cells),
         result=CompletionResult(immature_years=years),
         findings=[finding],
@@ -171,103 +164,22 @@ def _developed(completion: Completion, exposure: Exposure, rng: np.random.Genera
     )
 
 
-def _with_expert(delays: Delays, late: LateClaims, rng: np.random.Generator) -> Delays:
-    if late.share is None:
-        return delays
-    if late.share.fixed is not None:
-        return delays.with_beyond(np.full(PROPOSALS, late.share.fixed))
-    return delays.with_beyond(stated_prior(late.share.views, "share").draw(rng, PROPOSALS))
-
-
-def _posterior(draws: Floats) -> Posterior[Floats]:
-    return Posterior(np.repeat(draws, COPIES, axis=0), draws.mean(axis=0, keepdims=True))
-
-
-def _projected(
-    completion: Completion, exposure: Exposure, config: Config, arrivals: Arrivals, rng: np.random.Generator
-) -> Completion:
-    claims, late = completion.claims, config.claims.late_claims or LateClaims()
-    delays = _with_expert(fit_delays(arrivals, rng), late, rng)
-    visible, bands = Visibility.of(exposure.cells, arrivals, delays), DelayBands.of(delays)
-    years = visible.years
-
-    def place(of: Claims) -> Ints:
-        return np.searchsorted(years, _years_of(of)).clip(max=len(years) - 1)
-
-    # Claims: (draws, years). A stated share overrules, and is part of the exposure already.
-    own = (delays.of_a_year(rng) for _ in years)
-    held, later = np.transpose(
-        [(p @ a, p @ b) for p, a, b in zip(own, visible.held, visible.later, strict=True)], (1, 2, 0)
-    )
-    stated = np.array([config.reported.get(year, np.nan) for year in years])
-    free, year = np.isnan(stated), place(claims)
-    held, later = np.where(free, held.clip(LEAST_SHARE, 1), stated), np.where(free, later.clip(0), 1 - stated)
-    counts = np.bincount(year, minlength=len(years)).astype(float)
-    in_all = claims_in_all(counts, visible.exposure / np.where(free, 1, stated), held, rng)
-    to_come = rng.poisson(in_all * later).astype(float)
-
-    # Money: (years, cells), for each claim of the year.
-    offset = np.append(np.zeros(len(bands.grid) - 1), np.log(late.size))
-    shares = delays.shares.mean(axis=0)
-    money = (bands.mean_sizes(claims, delays, years, year) * np.exp(offset)) @ bands.of_cell.T * shares
-    later_size = (money * visible.later).sum(axis=1) / (visible.later @ shares).clip(1e-300)
-    money_shares = (
-        (money * visible.held).sum(axis=1) / money.sum(axis=1) if not claims.signed else held.mean(axis=0)
-    )
-
-    raw = claims if completion.undeveloped is None else completion.undeveloped
-    known, developed = (np.bincount(place(one), one.loss, len(years)) for one in (raw, claims))
-    columns = {
-        "year": years,
-        "known_claims": np.bincount(place(raw), minlength=len(years)),
-        "projected_claims": (in_all * later).mean(axis=0),
-        "projected_low": np.quantile(to_come, 0.05, axis=0),
-        "projected_high": np.quantile(to_come, 0.95, axis=0),
-        "earlier_claims": (in_all * (1 - held - later)).mean(axis=0).clip(0).round(6),
-        "share": held.mean(axis=0),
-        "known_amount": known,
-        "development_amount": developed - known,
-        "projected_amount": (in_all * later).mean(axis=0) * later_size,
-    }
-    result = (completion.result or CompletionResult()).model_copy(
-        update=_delay_facts(arrivals, delays, shares if claims.signed else money[-1])
-        | {"years": [CompletedYear(**row) for row in pl.DataFrame(columns).to_dicts()]}
-        | {"beyond_stated": late.share is not None}
-    )
-    mix = DelayMix(
-        bands.columns[delays.seen.group], bands.grid, offset, _posterior(delays.shares @ bands.of_cell)
-    )
-    matters = (1 - money_shares.mean() > NEGLIGIBLE) and bands.grid.shape[1] and not claims.signed
-    estimator = Estimator(config.measures.losses)
+def _projected(completion: Completion, found: Projection, config: Config) -> Completion:
+    """A stated share is part of the exposure already."""
+    claims, free = completion.claims, ~np.isin(found.visible.years, list(config.reported))
+    undeveloped = claims if completion.undeveloped is None else completion.undeveloped
+    result = found.described(completion.result or CompletionResult(), undeveloped, claims)
+    matters = found.money_shares.mean() < 1 - NEGLIGIBLE and found.bands.grid.size and not claims.signed
+    unreported = Posterior.of(found.to_come.sum(axis=1))
     return replace(
         completion,
-        in_file=_posterior(np.where(free, held, 1.0)),
-        money_in_file=np.where(free, money_shares.clip(LEAST_SHARE, 1), 1.0),
-        delay=mix if matters else None,
-        estimates=[estimator.average("unreported_claims", None, Posterior.of(to_come.sum(axis=1)))],
+        in_file=with_copies(np.where(free, found.held, 1.0)),
+        money_in_file=np.where(free, found.money_shares, 1.0),
+        delay=found.mix() if matters else None,
+        estimates=[Estimator(config.measures.losses).average("unreported_claims", None, unreported)],
         result=result,
         findings=completion.findings + _beyond_seen(result),
     )
-
-
-def _delay_facts(arrivals: Arrivals, delays: Delays, money: Floats) -> dict[str, object]:
-    shown = min(delays.longest + 2, len(money) - 1)
-    # Dates that stand for a period are on average half of it after its start.
-    ages = (delays.edges[1 : shown + 1] / YEAR - arrivals.grain / 24).clip(0)
-    low, middle, high = np.quantile(delays.shares.cumsum(axis=1)[:, :shown], [0.05, 0.5, 0.95], axis=0)
-    of_money = money.cumsum() / money.sum()
-    return {
-        "delay": arrivals.kind,
-        "valuation": as_date(arrivals.end - 1),
-        "start": as_date(arrivals.start) if arrivals.start > arrivals.origin.min() else None,
-        "curve": Curve(
-            name="claims", x=ages.tolist(), y=middle.tolist(), low=low.tolist(), high=high.tolist()
-        ),
-        "money_curve": Curve(name="money", x=ages.tolist(), y=of_money[:shown].tolist()),
-        "longest_delay": float(arrivals.high.max() / YEAR - arrivals.grain / 24),
-        "beyond_claims": float(delays.beyond.mean()),
-        "beyond_money": float(max(1 - of_money[delays.longest - 1], 0)),
-    }
 
 
 def _beyond_seen(result: CompletionResult) -> list[Finding]:

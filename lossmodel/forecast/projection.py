@@ -8,15 +8,20 @@ import polars as pl
 
 from lossmodel.arrays import Floats, Ints
 from lossmodel.claims import Claims
+from lossmodel.config import Config
+from lossmodel.config.terms import LateClaims
 from lossmodel.forecast.arrivals import Arrivals, periods
-from lossmodel.forecast.delays import Delays, overlap
-from lossmodel.ingest.timeline import calendar_years, months_of
+from lossmodel.forecast.delay_bands import DelayBands
+from lossmodel.forecast.delays import PROPOSALS, Delays, fit_delays, overlap
+from lossmodel.ingest.timeline import YEAR, as_date, calendar_years, months_of
 from lossmodel.posterior import Posterior
+from lossmodel.priors.elicitation import stated_prior
+from lossmodel.results.charts import Curve
+from lossmodel.results.completion import CompletedYear, CompletionResult
 
 LEAST_SHARE = 1e-6
 YEAR_SHAPE = 16  # of the Gamma prior that holds a barely seen year's rate near its neighbours'
-BANDS = 24  # of delay, for claim size
-PER_HINGE = 400  # claims that pay for one more bend in size against delay
+COPIES = 4  # of each draw, so that no longer posterior is thinned to them
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,9 @@ class Visibility:
         weights /= weights.sum(axis=1, keepdims=True)
         return cls(years, year @ exposure, weights @ held, 1 - weights @ arrived)
 
+    def places(self, claims: Claims) -> Ints:
+        return np.searchsorted(self.years, loss_years(claims)).clip(max=len(self.years) - 1)
+
 
 def _seasons(days: Ints, effective: Floats, year: np.ndarray, arrivals: Arrivals) -> Floats:
     """Each day's credibility factor for its season: a year whose claims fall late is less complete."""
@@ -77,65 +85,101 @@ class DelayMix:
     shares: Posterior[Floats]  # (draws, points), among the claims that are large enough to be seen
 
 
-@dataclass(frozen=True)
-class DelayBands:
-    """Claims by their delay as the file measures it, which may be only to the year."""
+def with_copies(draws: Floats) -> Posterior[Floats]:
+    return Posterior(np.repeat(draws, COPIES, axis=0), draws.mean(axis=0, keepdims=True))
 
-    columns: Floats  # (groups of claims, k)
-    band: Ints  # of each group
-    grid: Floats  # (bands, k); the last band is of the delays longer than any seen
-    of_cell: Floats  # (cells, bands): where a claim of each true delay is measured
+
+def loss_years(claims: Claims) -> Ints:
+    return pl.Series(claims.date).dt.year().to_numpy()
+
+
+@dataclass(frozen=True)
+class Projection:
+    arrivals: Arrivals
+    delays: Delays
+    visible: Visibility
+    bands: DelayBands
+    late: LateClaims
+    held: Floats  # (draws, years): the share of the claims that is in the file
+    later: Floats  # and that is yet to come
+    in_all: Floats  # the claims expected, seen or not
+    to_come: Floats  # the claims that do come
+    money: Floats  # (years, cells): expected of each claim, by its delay
 
     @classmethod
-    def of(cls, delays: Delays) -> Self:
-        seen = delays.seen
-        given = seen.given(delays.shares.mean(axis=0))
-        delay, total = given @ delays.middles, seen.counts.sum()
-        typical, order = np.average(delay, weights=seen.counts), np.argsort(delay)
-        # Size may go with a power of the delay or grow exponentially, and then bend where claims allow it.
-        levels = np.array([0.5, 0.9, 0.2][: int(np.log(max(total / PER_HINGE, 1)) / np.log(4))])
-        hinges = delay[order][np.searchsorted(seen.counts[order].cumsum(), levels * total)]
-        columns = np.column_stack(
-            [np.log(delay / typical + 0.1), np.maximum(delay[:, None] - np.append(0, hinges), 0) / typical]
+    def of(
+        cls, claims: Claims, cells: pl.DataFrame, arrivals: Arrivals, config: Config, rng: np.random.Generator
+    ) -> Self:
+        delays, late = fit_delays(arrivals, rng), config.claims.late_claims or LateClaims()
+        if late.share and late.share.fixed is not None:
+            delays = delays.with_beyond(np.full(PROPOSALS, late.share.fixed))
+        elif late.share:
+            delays = delays.with_beyond(stated_prior(late.share.views, "share").draw(rng, PROPOSALS))
+        visible, bands = Visibility.of(cells, arrivals, delays), DelayBands.of(delays)
+        parts = np.stack([visible.held, visible.later], axis=-1)
+        held, later = np.transpose([delays.of_a_year(rng) @ part for part in parts], (2, 1, 0))
+        stated = np.array([config.reported.get(year, np.nan) for year in visible.years])
+        free, year = np.isnan(stated), visible.places(claims)
+        held = np.where(free, held.clip(LEAST_SHARE, 1), stated)
+        later = np.where(free, later.clip(0), 1 - stated)
+        counts = np.bincount(year, minlength=len(free)).astype(float)
+        in_all = claims_in_all(counts, visible.exposure / np.where(free, 1, stated), held, rng)
+        sizes = bands.mean_sizes(claims, delays, visible.years, year)
+        sizes[:, -1] *= late.size
+        money = sizes @ bands.of_cell.T * delays.shares.mean(axis=0)
+        to_come = rng.poisson(in_all * later).astype(float)
+        return cls(arrivals, delays, visible, bands, late, held, later, in_all, to_come, money)
+
+    @property
+    def money_shares(self) -> Floats:
+        return np.average(self.visible.held, axis=1, weights=self.money).clip(LEAST_SHARE, 1)
+
+    def mix(self) -> DelayMix:
+        bands, delays = self.bands, self.delays
+        offset = np.append(np.zeros(len(bands.grid) - 1), np.log(self.late.size))
+        shares = with_copies(delays.shares @ bands.of_cell)
+        return DelayMix(bands.columns[delays.seen.group], bands.grid, offset, shares)
+
+    def described(self, result: CompletionResult, undeveloped: Claims, claims: Claims) -> CompletionResult:
+        arrivals, delays, visible = self.arrivals, self.delays, self.visible
+        (known, amount), (_, developed) = (
+            [np.bincount(visible.places(one), weights, len(visible.years)) for weights in (None, one.loss)]
+            for one in (undeveloped, claims)
         )
-        columns = columns[:, _independent(columns)]
-        band = np.unique((BANDS * np.sqrt(delay / delay.max())).round(), return_inverse=True)[1]
-        member = (band == np.arange(band.max() + 1)[:, None]) * seen.counts
-        grid = member @ columns / member.sum(axis=1, keepdims=True)
-        of_cell = np.pad(given.T @ member.T, ((0, 0), (0, 1)))
-        of_cell[delays.longest :, -1] = 1
-        empty = np.flatnonzero(of_cell.sum(axis=1) < 1e-100)
-        of_cell[empty, band[np.abs(delay - delays.middles[empty, None]).argmin(axis=1)]] = 1
-        return cls(columns, band, np.vstack([grid, grid[-1]]), of_cell / of_cell.sum(axis=1, keepdims=True))
-
-    def mean_sizes(self, claims: Claims, delays: Delays, years: Ints, year: Ints) -> Floats:
-        """(years, bands), by a Gamma regression on time and delay. Only the report uses them."""
-        time = (years - years[-1]) / 10
-        rows = np.column_stack(
-            [
-                np.ones(len(years) * len(self.grid)),
-                np.repeat(time, len(self.grid)),
-                np.tile(self.grid, (len(years), 1)),
-            ]
+        to_come = (self.in_all * self.later).mean(axis=0)
+        size = (self.money * visible.later).sum(axis=1) / (visible.later @ delays.shares.mean(axis=0)).clip(
+            1e-12
         )
-        cell, mean = year * len(self.grid) + self.band[delays.seen.group], claims.loss.mean()
-        if claims.signed:
-            return np.full((len(years), len(self.grid)), mean)
-        counts, totals = (np.bincount(cell, weights, len(rows)) for weights in (None, claims.loss / mean))
-        slopes, ridge = np.zeros(rows.shape[1]), np.diag([1e-6] + [4.0] * (rows.shape[1] - 1))
-        for _ in range(30):
-            ratios = totals * np.exp(-rows @ slopes)
-            slopes += np.linalg.solve(
-                rows.T * np.maximum(ratios, counts) @ rows + ridge,
-                rows.T @ (ratios - counts) - ridge @ slopes,
-            )
-        return mean * np.exp(rows @ slopes).reshape(len(years), -1)
-
-
-def _independent(columns: Floats) -> list[int]:
-    """With delays in whole years there may be fewer distinct ones than columns."""
-    kept: list[int] = []
-    for index in range(columns.shape[1]):
-        if np.linalg.matrix_rank((columns - columns[0])[:, [*kept, index]], 0.05) > len(kept):
-            kept.append(index)
-    return kept
+        years = {
+            "year": visible.years,
+            "known_claims": known,
+            "projected_claims": to_come,
+            "projected_low": np.quantile(self.to_come, 0.05, axis=0),
+            "projected_high": np.quantile(self.to_come, 0.95, axis=0),
+            "earlier_claims": (self.in_all * (1 - self.held - self.later)).mean(axis=0).clip(0).round(6),
+            "share": self.held.mean(axis=0),
+            "known_amount": amount,
+            "development_amount": developed - amount,
+            "projected_amount": to_come * size,
+        }
+        shown = min(delays.longest + 2, len(delays.root) - 1)
+        half = arrivals.grain / 24  # a loss is on average half a period after the start of its own
+        ages = (delays.edges[1 : shown + 1] / YEAR - half).clip(0).tolist()
+        low, middle, high = np.quantile(
+            delays.shares.cumsum(axis=1)[:, :shown], [0.05, 0.5, 0.95], axis=0
+        ).tolist()
+        money = self.money[-1].cumsum() / self.money[-1].sum()
+        return result.model_copy(
+            update={
+                "delay": arrivals.kind,
+                "valuation": as_date(arrivals.end - 1),
+                "start": as_date(arrivals.start) if arrivals.start > arrivals.origin.min() else None,
+                "years": [CompletedYear(**row) for row in pl.DataFrame(years).to_dicts()],
+                "curve": Curve(name="claims", x=ages, y=middle, low=low, high=high),
+                "money_curve": Curve(name="money", x=ages, y=money[:shown].tolist()),
+                "longest_delay": float(delays.edges[delays.longest] / YEAR - half),
+                "beyond_claims": float(delays.beyond.mean()),
+                "beyond_money": float(max(1 - money[delays.longest - 1], 0)),
+                "beyond_stated": self.late.share is not None,
+            }
+        )

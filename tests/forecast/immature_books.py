@@ -7,6 +7,8 @@ import polars as pl
 from scipy import stats
 
 from lossmodel.config import config_from
+from lossmodel.forecast.completion import complete
+from lossmodel.ingest import read_book
 
 END = np.datetime64("2026-12-31")
 SIGMA, POWER = 0.8, 0.7  # a loss is 1,000 (1 + years of delay) ** POWER times a lognormal
@@ -74,3 +76,17 @@ def _history(claims, kind, rng):
         parts.append(part.filter((day >= arrived) & (day <= END)))
         before = amount if kind == "transactions" else 0
     return pl.concat(parts).drop("arrived")
+
+
+def completed(book, top=None, **claims):
+    config = book.config(top, **claims)
+    read = read_book(config, book.frame)
+    return complete(read.segments[0], read.exposure["all"], config, np.random.default_rng(0))
+
+
+def chain_ladder(frame, origin, development, column, grain="OYDY"):
+    import chainladder
+
+    months = frame.group_by(pl.col(origin, development).dt.truncate("1mo")).agg(pl.sum(column)).to_pandas()
+    triangle = chainladder.Triangle(months, origin, development, column, cumulative=False)
+    return chainladder.Chainladder().fit(triangle.grain(grain).incr_to_cum())
