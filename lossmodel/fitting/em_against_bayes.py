@@ -59,7 +59,7 @@ def _distance(em: Estimate, bayes: Estimate) -> tuple[bool, float]:
 def _widest(em: Estimate, bayes: Estimate) -> list[str]:
     assert em.value is not None and bayes.value
     remarks = [
-        f"They differ most on the {in_sentence(figure_label(bayes.quantity, bayes.at))}: the posterior median "
+        f"They differ most on the {in_sentence(figure_label(bayes.quantity, bayes.at))}: the median "
         f"is {amount(bayes.value)} and EM gives {amount(em.value)} ({change(em.value / bayes.value - 1)})."
     ]
     if _distance(em, bayes)[0]:

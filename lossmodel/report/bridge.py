@@ -124,7 +124,8 @@ def _effects(pair: Pair, slot: Slot) -> Effects:
 
 def _factors(line: Line, figure: Reading, by_count: float) -> Effects:
     """The logs of those that one run measures alone."""
-    assert (segment := line.segment)
+    assert line.segment
+    segment = line.segment
     readings = selected_readings(segment)
     growth = sum(
         weight * math.log1p(rate.value)

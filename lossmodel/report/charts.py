@@ -120,7 +120,7 @@ def _by_threshold(title: str, caption: str, label: str, curves: list[Curve], siz
 
 
 def _hill(curves: list[Curve], size: str, log: bool, families: list[str]) -> Plot:
-    caption = "One over the tail index, from the claims above each threshold. It is level where a Pareto tail holds."
+    caption = "One over the tail index of the claims above each threshold. A Pareto tail makes it level."
     return _by_threshold("Hill", caption, "Shape", curves, size, log)
 
 

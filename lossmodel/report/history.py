@@ -6,7 +6,7 @@ import numpy as np
 
 from lossmodel.formatting import counted, listed
 from lossmodel.report.headline import BAD_YEAR, Line
-from lossmodel.report.plot import Axis, Plot, Series, named
+from lossmodel.report.plot import Axis, Numbers, Plot, Series, named
 from lossmodel.report.wording import in_currency
 from lossmodel.results import Results, SegmentResult
 from lossmodel.results.charts import Curve
@@ -31,7 +31,7 @@ def _actual(heights: dict[int, float], partial: set[int]) -> list[Series]:
     ]
 
 
-def _fan(year: int, points: list[float | None]) -> list[Series]:
+def _fan(year: int, points: Numbers) -> list[Series]:
     """`points` are the forecast's 5, 25, 50, 75 and 95%."""
     low, _, median, _, high = points
     name = f"Forecast for {year}: middle and 90% range"
@@ -51,7 +51,7 @@ def _partial(forecast: ForecastResult) -> set[int]:
     return {one.year for one in forecast.years if one.covered < WHOLE}
 
 
-def _book_fan(results: Results) -> list[float | None]:
+def _book_fan(results: Results) -> Numbers:
     curve = (
         results.capital.annual_exceedance[0]
         if results.capital and results.capital.annual_exceedance
@@ -204,7 +204,7 @@ def track_record(segments: list[SegmentResult]) -> str:
     ]
     if not scores:
         return f"{words}."
-    ours, rule = np.sum(scores, axis=0)
+    ours, rule = np.array(scores, dtype=float).sum(axis=0)
     versus = f"{abs(1 - ours / rule):.0%} {'smaller' if ours < rule else 'larger'} than"
     versus = "about that of" if abs(1 - ours / rule) < 0.05 else f"{versus} that of"
     return f"{words}, with an error {versus} a five-year average."

@@ -57,7 +57,8 @@ def table_html(whole: Table, titled: bool = True) -> Markup:
     )
     title, wide = escape(table.title), ' class="wide"' if len(columns) - n > 4 else ""
     shown = (
-        f'<div class="scroll" tabindex="0" role="group" aria-label="{title}"><table data-table="{table.key}"{wide}>'
+        f'<div class="scroll" tabindex="0" role="group" aria-label="{title}">'
+        f'<table data-table="{table.key}"{wide}>'
         f"<thead><tr>{head}</tr></thead><tbody>\n{body}</tbody></table></div>"
     ) + (f'<p class="note">{escape(table.note)}</p>' if table.note else "")
     if table.folded:

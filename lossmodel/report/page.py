@@ -52,7 +52,8 @@ def _templates() -> Environment:
 
 def _plots(line: Line, results: Results) -> dict[str, list[Plot]]:
     """A segment's charts, by topic."""
-    assert (segment := line.segment)
+    assert line.segment
+    segment = line.segment
     currency = results.run.currency
     sizes = charts.claim_plots(
         segment.charts, charts.families_shown(segment), segment.floor is None, currency

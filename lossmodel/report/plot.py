@@ -1,4 +1,4 @@
-"""What a chart shows: its axes, its curves and their colours. Pages draw it as SVG, notebooks by matplotlib."""
+"""What a chart shows: axes, curves and colours. Pages draw it as SVG, and notebooks with matplotlib."""
 
 import math
 from collections.abc import Sequence
@@ -81,7 +81,7 @@ class Axis:
         return [k * step for k in range(math.ceil(self.low / step), math.floor(self.high / step + 1e-9) + 1)]
 
     def _log_ticks(self) -> list[float]:
-        """Powers of ten from the top down, since the layers are there; then round numbers where there is room."""
+        """Powers of ten from the top down, where the layers are; then round numbers if there is room."""
         powers = range(math.floor(math.log10(self.high)), math.floor(math.log10(self.low)) - 1, -1)
 
         def inside(multiples: tuple[int, ...], stride: int = 1) -> list[float]:

@@ -8,7 +8,7 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from lossmodel.config import Config
-from lossmodel.formatting import counted, in_full
+from lossmodel.formatting import in_full
 from lossmodel.results.changes import Cause, Switch
 
 type Path = tuple[str | int, ...]
@@ -128,7 +128,7 @@ def _opinions(old: list[dict], new: list[dict]) -> list[str]:
         "removed": (gone - come).total(),
     }
     return [
-        f"{counted(count, 'opinion').replace(str(count), _NUMBERS[count] if count < 10 else str(count))} {verb}"
+        f"{_NUMBERS[count] if count < len(_NUMBERS) else count} opinion{'s' * (count > 1)} {verb}"
         for verb, count in counts.items()
         if count
     ]

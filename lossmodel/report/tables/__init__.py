@@ -33,7 +33,8 @@ def with_rows(topics: Topics) -> Topics:
 
 
 def segment_topics(line: Line) -> Topics:
-    assert (segment := line.segment)
+    assert line.segment
+    segment = line.segment
     return with_rows(
         {
             "Findings": [segment_findings(line, segment)],

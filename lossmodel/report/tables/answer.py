@@ -49,12 +49,14 @@ class Gap(NamedTuple):
     def in_words(self) -> str:
         name = in_sentence(figure_label(self.figure.quantity, self.figure.estimate.at))
         share = "" if isinstance(moved := relative(self.bayes, self.em), str) else f" ({change(moved)})"
-        return f"the {name} of {self.segment}: {amount(self.bayes)} as reported, and {amount(self.em)} by EM{share}"
+        both = f"{amount(self.bayes)} as reported, and {amount(self.em)} by EM{share}"
+        return f"the {name} of {self.segment}: {both}"
 
 
 def method_gaps(line: Line) -> list[Gap]:
     """The largest difference in money and, if it is another, the largest in proportion."""
-    assert (segment := line.segment)
+    assert line.segment
+    segment = line.segment
     case = next((one for one in segment.money.what_ifs if one.case.endswith("(EM)")), None)
     pairs: list[tuple[Reading, object]] = []
     if case and BAD_YEAR in line.figures:
@@ -107,8 +109,14 @@ def opinions(line: Line) -> Table:
             slight = before is not None and after is not None and abs(after - before) <= (one.noise or 0)
             ends = given(before, Absent.INFINITE), figure.quoted
             rows.append(
-                [figure.name, period(figure.quantity), *ends, relative(*ends), "within noise" * slight]
-            )  # type: ignore[arg-type]
+                [
+                    figure.name,
+                    period(figure.quantity),
+                    *ends,
+                    relative(before, after),
+                    "within noise" * slight,
+                ]
+            )
     columns = [
         *(*text("Figure", "Period"), Column("Without the opinions"), Column("As reported")),
         *(Column("Change", "change"), verdict("Remarks")),

@@ -109,9 +109,8 @@ def _every_estimate(results: Results) -> Iterator[tuple[list[Cell], bool, Readin
             yield from ((owner, fit.converged, one) for one in own + costs)
     if capital := results.capital:
         for view, figures in (("gross", capital.gross), ("net", capital.net * bool(capital.treaties))):
-            yield from (
-                ([f"Whole book, {view}", "total", "bayes", "yes"], True, Reading.of(one)) for one in figures
-            )
+            owner = [f"Whole book, {view}", "total", "bayes", yes_no(False)]
+            yield from ((owner, True, Reading.of(one)) for one in figures)
     for total in results.totals:
         annual, signed_off = total.annual, total.headline
         for estimate in (

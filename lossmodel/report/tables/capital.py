@@ -81,7 +81,7 @@ def _treaties(treaties: list[TreatyResult]) -> list[Table]:
                 one.premium if one.premium not in (None, one.pure_premium) else Absent.NOT_GIVEN,
                 one.reinstatement_premium,
                 given(one.mc_error),
-            ),  # type: ignore[list-item]
+            ),
         ]
         for one in treaties
     ]
@@ -91,8 +91,8 @@ def _treaties(treaties: list[TreatyResult]) -> list[Table]:
     )
     loadings = " or ".join(dict.fromkeys(percent(one.loading) for one in treaties))
     note = (
-        "For the share placed. The pure premium, with its reinstatement premiums, equals the expected recovery. "
-        f"The loaded one covers that and {loadings} of the standard deviation of a year's recoveries."
+        "For the share placed. The pure premium, with its reinstatement premiums, equals the expected "
+        f"recovery. The loaded one covers that and {loadings} of the standard deviation of a year's recoveries."
     )
     order = "Each step sees what the steps before it leave. The last two columns are probabilities."
     return [

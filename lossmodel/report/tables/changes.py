@@ -151,7 +151,8 @@ def largest_moves(changes: Changes, besides: list[Move], most: int) -> list[str]
     def sentence(move: Move) -> str:
         before, after = map(shown, _ends(move))  # type: ignore[arg-type]
         share = "" if isinstance(moved := relative(move.before, move.after), str) else f" ({change(moved)})"
-        return f"{move.name}: {in_sentence(_name(move))}, from {before} to {after} {period(move.quantity)}{share}"
+        name = in_sentence(_name(move))
+        return f"{move.name}: {name}, from {before} to {after} {period(move.quantity)}{share}"
 
     real = [move for move in changes.moves if move.beyond_noise is not False and move not in besides]
     return [sentence(move) for move in sorted(real, key=lambda move: (not move.was, -size(move)))[:most]]

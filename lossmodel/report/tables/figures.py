@@ -35,8 +35,8 @@ def selected_figures(segment: SegmentResult) -> Table:
         [figure_name(*one.key), *spread(one)] for one in _risks(segment) if period(one.key[0]) == "per claim"
     ]
     note = (
-        "Ground-up unless marked insured. The Monte Carlo error is that of the median. An extrapolated figure "
-        "lies beyond the largest claim."
+        "Ground-up unless marked insured. The Monte Carlo error is that of the median. An extrapolated "
+        "figure lies beyond the largest claim."
     )
     return Table("figures", "Claim sizes", [*text("Figure per claim"), *SPREAD], rows, note)
 

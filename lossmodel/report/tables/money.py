@@ -73,8 +73,8 @@ def what_ifs(line: Line) -> Table:
         ]
     headings = ["Expected loss", "1-in-200 year", "Claims", *(one.name for one in layers)]
     note = (
-        f"All per year. Each other case rests on at most {WHAT_IF_DRAWS} draws, so a move below a tenth of the "
-        "figure's 90% interval may be noise."
+        f"All per year. Each other case rests on at most {WHAT_IF_DRAWS} draws, so a move below a tenth "
+        "of the figure's 90% interval may be noise."
     )
     columns = [Column("Case", "prose"), *map(Column, headings)]
     return Table("what_ifs", "The headline under other models, priors and claims", columns, rows, note)
@@ -187,7 +187,8 @@ def layers(money: Money) -> Table:
         *(Column("Claims in layer", "count"), verdict("Remarks")),
     ]
     note = (
-        "Ground-up. The predictive cost is the one to quote. The burning cost is from the claims alone. Attaches and exhausts are predictive probabilities for one "
+        "Ground-up. The predictive cost is the one to quote. The burning cost is from the claims alone. "
+        "Attaches and exhausts are predictive probabilities for one "
         "claim, or of at least one such claim in a year. Aggregate terms bear only on costs per year."
     )
     return Table("layers", "Layer costs", columns, rows, note, names=2)
@@ -206,7 +207,7 @@ def limit_factors(money: Money) -> Table:
         *(Column(heading, "ratio") for heading in ("Predictive", "Median", "5%", "95%")),
         *(Column("Expected loss per year, predictive"), verdict("Remarks")),
     ]
-    note = "The mean per claim at each limit over that at the first, and the expected loss with claims capped there."
+    note = "The mean per claim at each limit over that at the first, and a year's loss so capped."
     return Table("limit_factors", "Increased limit factors", columns, rows, note)
 
 
