@@ -19,6 +19,7 @@ from lossmodel.portfolio.book import assemble
 from lossmodel.portfolio.credibility import PooledSegment, pool_segments
 from lossmodel.portfolio.events import event_inputs, with_events
 from lossmodel.portfolio.guard import cacheable
+from lossmodel.portfolio.opinions import with_opinion_effects, without_opinions
 from lossmodel.portfolio.plan import Plan, SegmentInput, plan_segment
 from lossmodel.portfolio.prices import PricedSegment, price_segment, segment_result
 from lossmodel.portfolio.segment import FittedSegment, summarise_segment
@@ -29,6 +30,8 @@ from lossmodel.results.methods import StudyResult
 MOST_SENT = 500_000  # claims of a segment; more are not worth copying to a worker or into the cache
 FEW_SEGMENTS = 16  # whose draws may all stay in memory
 OUR_FAULT = "The fault is in lossmodel, not in the claims or the model. See error.txt in the run's folder."
+
+type Outcome = Held[FittedSegment] | PricedSegment  # a segment that failed has its results already
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Workflow:
         many = len(book.segments) > FEW_SEGMENTS
         places = map(f"[{{}}/{len(book.segments)}]".format, count(1))  # unlike a generator, safe in threads
 
-        def fit(claims: Claims) -> Held[FittedSegment] | PricedSegment:
+        def fit(claims: Claims) -> Outcome:
             work = partial(self._fit, SegmentInput.of(book, claims, config), places)
             try:
                 return stage(f"fit {claims.segment}", work, read, aside=many)
@@ -53,7 +56,21 @@ class Workflow:
         def fit_events(given: SegmentInput) -> Held[FittedSegment]:
             return stage("fit events", partial(self._fit, given, None), read, aside=many)
 
-        def pool() -> dict[Held[FittedSegment], PooledSegment]:
+        def fit_plain(pair: tuple[Claims, Outcome]) -> Outcome:
+            """The same segment with no opinions, to show what they changed."""
+            claims, held = pair
+            given = SegmentInput.of(book, claims, config)
+            if isinstance(held, PricedSegment) or (own := without_opinions(given.config)) is None:
+                return held
+            try:
+                work = partial(self._fit, replace(given, config=own), None)
+                return stage(f"fit {claims.segment} without opinions", work, read, aside=many)
+            except StepFailed as failure:
+                self.executor.fault(f"Segment {claims.segment}, without opinions", failure)
+                return held
+
+        def pool(outcomes: list[Outcome]) -> dict[Held[FittedSegment], PooledSegment]:
+            fitted = [held for held in outcomes if isinstance(held, Held)]
             shared = pool_segments(config, Loaded(fitted))
             if events:
                 own = dict(zip(fitted, shared, strict=True))
@@ -66,12 +83,19 @@ class Workflow:
                 ]
             return dict(zip(fitted, shared, strict=True))
 
-        def price(pair: tuple[Claims, Held[FittedSegment] | PricedSegment]) -> Held[PricedSegment]:
-            claims, held = pair
+        def compared(claims: Claims, held: Held[FittedSegment], plain: Outcome) -> PricedSegment:
+            priced = self._price(held, pooled.load()[held])
+            if plain is held or isinstance(plain, PricedSegment):
+                return priced
+            without = self._price(plain, plainly_pooled.load()[plain])
+            return with_opinion_effects(config.for_segment(claims.segment), priced, without)
+
+        def price(case: tuple[Claims, Outcome, Outcome]) -> Held[PricedSegment]:
+            claims, held, plain = case
             if isinstance(held, PricedSegment):
                 return Held.of(held)
             try:
-                work = partial(self._price, held, pooled.load()[held])
+                work = partial(compared, claims, held, plain)
                 return stage(f"price {claims.segment}", work, held, pooled, aside=many)
             except StepFailed as failure:
                 return Held.of(self._failed(claims, failure))
@@ -80,8 +104,15 @@ class Workflow:
             outcomes = side_by_side(fit, book.segments)
             fitted = [held for held in outcomes if isinstance(held, Held)]
             events = side_by_side(fit_events, event_inputs(config, book))
-            pooled = stage("pool segments", pool, *fitted, *events)
-            priced = side_by_side(price, list(zip(book.segments, outcomes, strict=True)))
+            pooled = plainly_pooled = stage("pool segments", partial(pool, outcomes), *fitted, *events)
+            plain = side_by_side(fit_plain, list(zip(book.segments, outcomes, strict=True)))
+            if refits := [
+                one
+                for one, held in zip(plain, outcomes, strict=True)
+                if one is not held and isinstance(one, Held)
+            ]:
+                plainly_pooled = stage("pool without opinions", partial(pool, plain), *refits)
+            priced = side_by_side(price, list(zip(book.segments, outcomes, plain, strict=True)))
             results = stage("total the book", lambda: assemble(config, book, Loaded(priced)), *priced)
         if not config.study:
             return results

@@ -1,12 +1,12 @@
 """The runs of one config, and the page that lists them."""
 
 from contextlib import suppress
-from importlib.resources import files
 from pathlib import Path
 from typing import Literal
 
-from jinja2 import Environment
 from pydantic import AwareDatetime, BaseModel, ValidationError
+
+from lossmodel.report.page import index_page as runs_page
 
 RECORD = "run.json"
 ERROR = "error.txt"
@@ -50,10 +50,12 @@ def index_page(home: Path, coming: dict[str, Path]) -> str:
         {"name": name, "record": record, "files": _readable(folders[name])}
         for name, record in _records(folders).items()
     ]
-    template = files(__package__).joinpath("index.html.jinja").read_text(encoding="utf-8")
-    page = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string(template)
-    return page.render(name=home.name, runs=runs)
+    return runs_page(home.name, runs)
 
 
 def _readable(folder: Path) -> list[str]:
-    return [path.name for pattern in ("*.html", "*.xlsx", ERROR) for path in sorted(folder.glob(pattern))]
+    return [
+        path.name
+        for pattern in ("*.html", "*.xlsx", "*.csv", "*.parquet", ERROR)
+        for path in sorted(folder.glob(pattern))
+    ]

@@ -74,7 +74,7 @@ def _recalled(document: bytes) -> Results:
 
 def _publish(results: Results, book: Book, draft: Draft) -> tuple[Results, Path]:
     results = with_changes(results, _last_good(draft.home))
-    write_report(results, draft.path)
+    write_report(results, draft.path, index="../index.html")
     book.write_set_aside(draft.path / "set_aside.csv")
     return results, draft.publish(results.status, _note(results))
 
