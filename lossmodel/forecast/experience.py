@@ -78,6 +78,18 @@ class Experience:
     groups: PoissonGammaModel  # at the best guess of the severity, with exposure in forecast years
     correction: Floats  # what each severity draw multiplies the rate by
     seen: Floats  # the share of each year's losses that showed as claims
+    errors: Floats  # (draws, years): the log of each year's true share reported, over that in `exposure`
+
+    @property
+    def dated(self) -> bool:
+        return bool(self.years.any())
+
+    def before(self, year: int, draws: int) -> "Experience":
+        """The earlier years, with the severity taken as known."""
+        past = self.years < year
+        groups = PoissonGammaModel(self.groups.events[past], self.groups.exposure[past])
+        counted = self.years[past], self.claims[past], self.exposure[past], groups
+        return Experience(*counted, np.ones(draws), self.seen[past], self.errors[:, past])
 
     @classmethod
     def of(cls, history: History, severity: Severity, plug_in: Severity) -> Self:
@@ -112,4 +124,5 @@ class Experience:
             PoissonGammaModel(events, effective / exposure.forecast),
             correction,
             seen,
+            np.zeros((1, len(years))),
         )

@@ -1,28 +1,29 @@
 """Losses a year at or above the floor, for each severity draw."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
 from lossmodel.aggregate.counts import Counts
 from lossmodel.arrays import Floats
 from lossmodel.config import Config
 from lossmodel.config.statements import Opinion
+from lossmodel.config.values import first_day
 from lossmodel.conjugate.gamma import Gamma
+from lossmodel.conjugate.solution import solve
 from lossmodel.conjugate.stated import gamma_of
 from lossmodel.conjugate.update import RateData
 from lossmodel.findings import Finding
 from lossmodel.forecast.completion import Completion
 from lossmodel.forecast.experience import Experience, History
-from lossmodel.forecast.poisson_gamma import JEFFREYS, PoissonGammaModel, stratified
+from lossmodel.forecast.poisson_gamma import JEFFREYS, PoissonGammaModel
+from lossmodel.forecast.rates import Rates, constant_rates, moving_rates
 from lossmodel.forecast.size import SizeModel
 from lossmodel.ingest.exposure import Exposure
 from lossmodel.posterior import Posterior
-from lossmodel.priors.conflict import conflict_findings
-from lossmodel.priors.distributions import Prior
-from lossmodel.priors.elicitation import elicit, gamma_through, stated_prior
+from lossmodel.priors.elicitation import elicit, gamma_through
 from lossmodel.results import Estimate, ExactPosterior
 from lossmodel.results.annual import FrequencyResult, Period
 from lossmodel.results.charts import Curve
@@ -30,7 +31,7 @@ from lossmodel.risk.estimator import Estimator
 from lossmodel.severity.base import Severity
 
 SUSPICIOUS = 0.005
-CORRECTION_BANDS = 32
+PRECISION = 0.1  # the relative sd for which the baseline says how many claims it needs
 
 
 @dataclass(frozen=True)
@@ -40,9 +41,11 @@ class Frequency:
     history: History
     experience: Experience
     findings: list[Finding]
-    estimates: list[Estimate] = field(
-        default_factory=list
-    )  # besides `frequency`; the reported fit lists them
+    estimates: list[Estimate]  # besides `frequency`; the reported fit lists them
+    year: int | None  # None where the claims are not counted by year
+    levels: Floats  # (3, years): the 5, 50 and 95% points of each year's level, at the forecast exposure
+    trend: Posterior[Floats] | None  # log growth a year, paired with `counts`; None for a constant level
+    horizon: float  # years from the middle of the claims to `year`
 
 
 def fit_frequency(
@@ -57,54 +60,37 @@ def fit_frequency(
         return None
     history = History(size.claims, size.claims.date, exposure)
     experience = Experience.of(history, reference.draws, reference.point)
-    opinions = [opinion for opinion in config.opinions if opinion.quantity == "frequency"]
-    counts, findings = fit_counts(experience, opinions, rng)
-    counts = replace(counts, chains=reference.chains)
-    result = described_frequency(experience, exposure, opinions, counts, Estimator(config.measures.losses))
-    return Frequency(counts, result, history, experience, findings)
+    to = config.claims.trend and config.claims.trend.to
+    year = config.forecast.year or (first_day(to).year if to else int(experience.years[-1]) + 1)
+    year = year if experience.dated else None
+    rates = forecast_rates(experience, year, config, rng)
+    point = Counts(np.array([rates.best]), np.median(rates.counts.contagion, keepdims=True))
+    counts = Posterior(rates.counts, point, chains=reference.chains)
+    trend = None if rates.drift is None else Posterior.of(rates.drift)
+    estimator, levels = Estimator(config.measures.losses), np.quantile(rates.path, [0.05, 0.5, 0.95], axis=0)
+    return Frequency(
+        counts,
+        _described(experience, exposure, config.opinions, counts, levels[1], estimator),
+        history,
+        experience,
+        rates.findings + _doubts(experience, moving=trend is not None),
+        [estimator.average("frequency_trend", None, trend.map(np.expm1))] if trend else [],
+        year,
+        levels,
+        trend,
+        year - float(np.average(experience.years, weights=experience.groups.exposure)) if year else 0.0,
+    )
 
 
-def fit_counts(
-    experience: Experience, opinions: Sequence[Opinion], rng: np.random.Generator
-) -> tuple[Posterior[Counts], list[Finding]]:
-    """One draw for each of the severity's."""
-    groups, correction = experience.groups, experience.correction
-    scattered = groups.scatter()
-    uniforms, findings = stratified(rng, len(correction)), _doubts(experience)
-    if opinions:
-        # The opinion is of the corrected rate, so draws with like corrections share an update.
-        prior, rate, spread = (
-            stated_prior(opinions, "positive", conjugate=True),
-            *np.empty((2, len(uniforms))),
-        )
-        for band in np.array_split(
-            np.argsort(correction), CORRECTION_BANDS if np.ptp(correction) > 1e-9 else 1
-        ):
-            corrected = replace(groups, exposure=groups.exposure / np.median(correction[band]))
-            rate[band], spread[band] = corrected.draw(uniforms[band], rng, scattered, prior)
-        best = np.median(rate)
-        findings += conflict_findings("the frequency", _conflict(prior, groups, correction, spread))
-    else:
-        rate, spread = groups.draw(uniforms, rng, scattered)
-        best, rate = np.median(rate), rate * correction
-    point = Counts(np.array([best]), np.median(spread, keepdims=True) ** 2)
-    return Posterior(Counts(rate, spread**2), point), findings
+def forecast_rates(
+    experience: Experience, year: int | None, config: Config, rng: np.random.Generator
+) -> Rates:
+    if year is None or config.forecast.frequency == "constant":
+        return constant_rates(experience, config.opinions, rng)
+    return moving_rates(experience, year, config.opinions, rng)
 
 
-def _conflict(prior: Prior, groups: PoissonGammaModel, correction: Floats, spread: Floats) -> float:
-    """The normal score of the count among those that the prior predicts."""
-    rates = prior.at_scores(scores := np.linspace(-8, 8, 1601))
-    events, mean = groups.events.sum(), rates * groups.exposure.sum()
-    relative = np.median(spread) ** 2 * ((groups.exposure / groups.exposure.sum()) ** 2).sum()
-    shape = 1 / max(relative + np.log(correction).var(), 1e-10)
-    # The negative binomial's distribution function, halfway between this count and the one before.
-    odds = mean / (mean + shape)
-    sides = special.betaincc(events + 0.5, shape, odds), special.betainc(events + 0.5, shape, odds)
-    below, above = np.clip(np.average(sides, axis=1, weights=np.exp(-0.5 * scores**2)), 1e-300, 1)
-    return float(special.ndtri(below) if below < above else -special.ndtri(above))
-
-
-def _doubts(experience: Experience) -> list[Finding]:
+def _doubts(experience: Experience, moving: bool) -> list[Finding]:
     """Signs that the years are not alike, against the scatter that they show otherwise."""
     groups, years = experience.groups, experience.years
     if len(years) < 3 or not groups.events[:-1].any():
@@ -124,6 +110,8 @@ def _doubts(experience: Experience) -> list[Finding]:
                 remedy="Give its share under `reported`, or end the experience window earlier.",
             )
         ]
+    if moving:
+        return []
     # The score test of a log-linear trend.
     time = years - np.average(years, weights=groups.expected)
     slope = (groups.events - groups.expected) @ time / (information := groups.expected @ time**2)
@@ -137,24 +125,27 @@ def _doubts(experience: Experience) -> list[Finding]:
                 level="warning",
                 message=f"The frequency moves by {slope:+.1%} a year, but the forecast is its average "
                 "over the window.",
-                remedy="Give exposure by year, trend the amounts, or shorten the experience window.",
+                remedy="Remove `forecast.frequency: constant`, or shorten the experience window.",
             )
         ]
     return []
 
 
-def described_frequency(
+def _described(
     experience: Experience,
     exposure: Exposure,
     opinions: Sequence[Opinion],
     counts: Posterior[Counts],
+    levels: Floats,
     estimator: Estimator,
 ) -> FrequencyResult:
-    expected = counts.point.mean[0] / exposure.forecast * experience.exposure * experience.seen
+    expected = levels / exposure.forecast * experience.exposure * experience.seen
     columns = zip(experience.years, experience.claims, experience.exposure, expected, strict=True)
-    baseline, predictive = poisson_gamma(experience.groups, opinions)
+    baseline, predictive = _baseline(
+        experience.groups, [one for one in opinions if one.quantity == "frequency"]
+    )
     return FrequencyResult(
-        distribution="negative_binomial" if counts.draws.contagion.any() else "poisson",
+        distribution="negative_binomial" if counts.point.contagion.any() else "poisson",
         estimate=estimator.average("frequency", None, counts.map(lambda each: each.mean)),
         unit=exposure.unit,
         forecast_exposure=exposure.forecast,
@@ -170,38 +161,18 @@ def described_frequency(
     )
 
 
-def poisson_gamma(groups: PoissonGammaModel, opinions: Sequence[Opinion]) -> tuple[ExactPosterior, Curve]:
-    """The exact update, and next year's count. Several opinions make a mixture of Gammas."""
+def _baseline(groups: PoissonGammaModel, opinions: Sequence[Opinion]) -> tuple[ExactPosterior, Curve]:
+    """The exact update of a constant rate, and next year's count. Several opinions make a mixture of Gammas."""
     data = RateData(float(groups.events.sum()), float(groups.exposure.sum()))
     priors = [_as_gamma(opinion) for opinion in opinions] or [Gamma(JEFFREYS, 0.0)]
+    weights = np.array([opinion.weight for opinion in opinions] or [1.0])
+    solution = solve([*priors], list(weights / weights.sum()), data, lambda one: one.events_needed(PRECISION))
     posteriors = [prior.updated(data) for prior in priors]
-    before = after = np.array([opinion.weight for opinion in opinions] or [1.0])
-    if len(priors) > 1:
-        before = before / before.sum()
-        after = special.softmax(np.log(before) + [prior.log_marginal_likelihood(data) for prior in priors])
-    after = after / after.sum()
-
-    def listed(parts: list[Gamma], weights: Floats) -> dict[str, float | list[float]]:
-        if len(parts) == 1:
-            return {"shape": parts[0].shape, "rate": parts[0].rate}
-        return {
-            "shape": [one.shape for one in parts],
-            "rate": [one.rate for one in parts],
-            "weight": weights.tolist(),
-        }
-
-    ends = np.array(
-        [stats.nbinom.ppf([1e-4, 1 - 1e-4], one.shape, one.rate / (1 + one.rate)) for one in posteriors]
-    )
-    counts = np.unique(np.linspace(ends.min(), ends.max(), 80).round())
-    probabilities = after @ [one.count_chances(counts) for one in posteriors]
-    update = ExactPosterior(
-        distribution="gamma",
-        prior=listed(priors, before),
-        posterior=listed(posteriors, after),
-        credibility=float(after @ [prior.credibility(data) for prior in priors]),
-    )
-    return update, Curve(name="predictive", x=counts.tolist(), y=probabilities.tolist())
+    ends = [special.nbdtrik([1e-4, 1 - 1e-4], one.shape, one.rate / (1 + one.rate)) for one in posteriors]
+    counts = np.unique(np.linspace(np.min(ends), np.max(ends), 80).round())
+    shares = solution.description.posterior.get("weight", [1.0])
+    probabilities = np.dot(shares, [one.count_chances(counts) for one in posteriors])
+    return solution.description, Curve(name="predictive", x=counts.tolist(), y=probabilities.tolist())
 
 
 def _as_gamma(opinion: Opinion) -> Gamma:
