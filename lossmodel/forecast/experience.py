@@ -13,6 +13,7 @@ from lossmodel.claims import Claims
 from lossmodel.fitting.gauss import WeightedPoints
 from lossmodel.forecast.poisson_gamma import PoissonGammaModel
 from lossmodel.ingest.exposure import UNDATED, Exposure
+from lossmodel.posterior import Posterior
 from lossmodel.severity.base import Severity
 
 BINS = 16  # of entry points, for the draws' corrections
@@ -92,13 +93,17 @@ class Experience:
         return Experience(*counted, np.ones(draws), self.seen[past], self.errors[:, past])
 
     @classmethod
-    def of(cls, history: History, severity: Severity, plug_in: Severity) -> Self:
+    def of(cls, history: History, posterior: Posterior[Severity], shares: Posterior[Floats]) -> Self:
+        """`shares` are those of each year's claims that are in the file."""
+        severity, plug_in = posterior.draws, posterior.point
         claims, exposure, cells, tally = history.claims, history.exposure, history.cells, history.tally
         years, cell_year = np.unique(cells["year"].to_numpy(), return_inverse=True)
         # Claims with no date are spread over the years as the others are: like a lower share reported.
         dated = tally.filter(pl.col("year").is_in(years.tolist()))
         counts, claim_year = dated["claims"].to_numpy(), np.searchsorted(years, dated["year"].to_numpy())
         amounts = cells["amount"].to_numpy() * (counts.sum() / len(claims) if counts.sum() else 1.0)
+        shares = shares if shares.point.shape[1] == len(years) else Posterior.of(np.ones((1, len(years))))
+        amounts = amounts * shares.point[0, cell_year]
         by_year, exposed = np.bincount(claim_year, counts, len(years)), np.bincount(cell_year, amounts)
         if "entry" in cells.columns:
             # Exposure at entry point d shows a share S(d) of its losses.
@@ -124,5 +129,5 @@ class Experience:
             PoissonGammaModel(events, effective / exposure.forecast),
             correction,
             seen,
-            np.zeros((1, len(years))),
+            np.log(shares.draws / shares.point),
         )

@@ -30,7 +30,7 @@ from lossmodel.results.charts import Curve
 from lossmodel.risk.estimator import Estimator
 from lossmodel.severity.base import Severity
 
-SUSPICIOUS = 0.005
+SUSPICIOUS = 0.01
 PRECISION = 0.1  # the relative sd for which the baseline says how many claims it needs
 
 
@@ -59,7 +59,7 @@ def fit_frequency(
     if not (exposure := completion.exposure) or not exposure.forecast:
         return None
     history = History(size.claims, size.claims.date, exposure)
-    experience = Experience.of(history, reference.draws, reference.point)
+    experience = Experience.of(history, reference, completion.shares)
     to = config.claims.trend and config.claims.trend.to
     year = config.forecast.year or (first_day(to).year if to else int(experience.years[-1]) + 1)
     year = year if experience.dated else None
@@ -73,7 +73,7 @@ def fit_frequency(
         _described(experience, exposure, config.opinions, counts, levels[1], estimator),
         history,
         experience,
-        rates.findings + _doubts(experience, moving=trend is not None),
+        rates.findings + ([] if trend else _drift(experience)),
         [estimator.average("frequency_trend", None, trend.map(np.expm1))] if trend else [],
         year,
         levels,
@@ -90,35 +90,17 @@ def forecast_rates(
     return moving_rates(experience, year, config.opinions, rng)
 
 
-def _doubts(experience: Experience, moving: bool) -> list[Finding]:
-    """Signs that the years are not alike, against the scatter that they show otherwise."""
+def _drift(experience: Experience) -> list[Finding]:
+    """The score test of a log-linear trend, against the scatter that the years show otherwise."""
     groups, years = experience.groups, experience.years
-    if len(years) < 3 or not groups.events[:-1].any():
+    if len(years) < 3 or not groups.events.any():
         return []
-    earlier = PoissonGammaModel(groups.events[:-1], groups.exposure[:-1])
-    expected = groups.exposure[-1] * earlier.events.sum() / earlier.exposure.sum()
-    scatter = max(((earlier.events - earlier.expected) ** 2 / earlier.expected).sum() / (len(years) - 2), 1)
-    gap = 2 * (np.sqrt(groups.events[-1] + 0.375) - np.sqrt(expected + 0.375))  # unit variance, if Poisson
-    score = gap / np.sqrt(scatter * (1 + expected / earlier.events.sum()))
-    if special.stdtr(len(years) + 2, score) < SUSPICIOUS:
-        return [
-            Finding(
-                code="last_period_low",
-                level="warning",
-                message=f"{years[-1]} has {groups.events[-1] / expected:.0%} of the claims that earlier "
-                "years suggest. If some are yet to be reported, every yearly figure is too low.",
-                remedy="Give its share under `reported`, or end the experience window earlier.",
-            )
-        ]
-    if moving:
-        return []
-    # The score test of a log-linear trend.
     time = years - np.average(years, weights=groups.expected)
     slope = (groups.events - groups.expected) @ time / (information := groups.expected @ time**2)
     rest = ((groups.events - groups.expected * (1 + slope * time)) ** 2 / groups.expected).sum() / (
         len(years) - 2
     )
-    if 2 * special.stdtr(len(years) - 2, -abs(slope) * np.sqrt(information / max(rest, 1))) < 2 * SUSPICIOUS:
+    if 2 * special.stdtr(len(years) - 2, -abs(slope) * np.sqrt(information / max(rest, 1))) < SUSPICIOUS:
         return [
             Finding(
                 code="frequency_drifts",

@@ -1,11 +1,10 @@
 import numpy as np
+import polars as pl
 import pytest
 from scipy import stats
 
-from lossmodel.forecast.experience import History
-from lossmodel.portfolio.prices import price_segment
-from tests.portfolio.builders import book_of
-from tests.support import fit, model_of
+from lossmodel import analyse
+from lossmodel.config import config_from
 
 BOOKS, RATE, INFLATION = 100, 80, 1.05
 TRUE = stats.lognorm(1.3, scale=2000)  # in the money of 2020
@@ -19,17 +18,16 @@ def covers(seed):
     deductibles, limits = rng.choice([250, 1000, 2500], len(years)), rng.choice([2e4, 1e5], len(years))
     columns = {"loss": np.minimum(losses, limits), "year": years, "deductible": deductibles, "limit": limits}
     terms = {"date": "year", "deductible": "deductible", "basis": "ground_up", "limit": "limit"}
-    config, book = book_of(
-        {name: values[losses > deductibles] for name, values in columns.items()},
-        claims=terms | {"trend": {"rate": "5%", "to": 2020}},
-        experience={"from": 2013, "to": 2020},
-    )
-    (claims,) = book.segments
-    fitted = fit(claims, model_of("lognormal"), seed=seed)
-    history = History(claims, book.segments[0].date, book.exposure["all"])
-    priced = price_segment(config, claims, history, fitted.posterior.draws, fitted.plug_in, rng)
-    cost = priced.money.headline.loss_cost
-    return cost.low < RATE * TRUE.expect(lb=claims.floor) < cost.high
+    settings = {
+        "claims": {"amount": "loss", **terms, "trend": {"rate": "5%", "to": 2020}},
+        "experience": {"from": 2013, "to": 2020},
+        "forecast": {"frequency": "constant"},
+        "models": {"lognormal": {"components": [{"family": "lognormal"}]}},
+        "seed": seed,
+    }
+    (segment,) = analyse(config_from(settings), pl.DataFrame(columns).filter(losses > deductibles)).segments
+    cost = segment.money.headline.loss_cost
+    return cost.low < RATE * TRUE.expect(lb=segment.floor) < cost.high
 
 
 @pytest.mark.slow

@@ -6,33 +6,51 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import integrate, stats
 
-from lossmodel.forecast.experience import Experience, History
-from lossmodel.forecast.frequency import described_frequency, fit_counts
+from lossmodel.forecast.frequency import fit_frequency
 from lossmodel.forecast.poisson_gamma import PoissonGammaModel
-from lossmodel.risk.estimator import Estimator
+from lossmodel.portfolio.plan import SegmentInput, plan_segment
+from lossmodel.posterior import Posterior
 from tests.portfolio.builders import book_of, posterior_of
 from tests.support import codes, severity_of
 
-EXPONENTIAL = severity_of(("gamma", 1000.0, 1.0))
+CONSTANT = {"frequency": "constant"}
 TRUE = stats.expon(scale=1000)
 
 
-def frequency_of(config, book, severity=EXPONENTIAL, doubt=0.0):
-    """The frequency's results, its findings, and each draw's rate and severity."""
-    (claims,), rng, exposure = book.segments, np.random.default_rng(1), book.exposure["all"]
-    severity = severity_of((severity.families[0].name, *severity.parameters[0, 0]), floor=claims.floor)
-    draws = posterior_of(severity, rng, doubt)
-    experience = Experience.of(History(claims, book.segments[0].date, exposure), draws, severity)
-    counts, findings = fit_counts(experience, config.opinions, rng)
-    found = described_frequency(experience, exposure, config.opinions, counts, Estimator({}, len(draws)))
-    return found, findings, counts.mean[:-1], draws
+def fitted(config, book, doubt=0.0):
+    """The frequency where the severity is known but for `doubt`, and the severity's draws."""
+    plan, rng = plan_segment(SegmentInput.of(book, book.segments[0], config)), np.random.default_rng(1)
+    severity = severity_of(("gamma", 1000.0, 1.0), floor=plan.claims.floor)
+    posterior = Posterior(posterior_of(severity, rng, doubt), severity)
+    return fit_frequency(plan.completion, plan.size, posterior, config, rng), posterior.draws
+
+
+def constant_book(columns, folder=".", claims=None, **settings):
+    claims = {"trend": {"rate": 0}, "evident": []} | claims
+    return book_of(columns, folder, claims, **{"forecast": CONSTANT} | settings)
+
+
+def frequency_of(config, book, doubt=0.0):
+    found, draws = fitted(config, book, doubt)
+    return found.result, found.findings, found.counts.draws.mean, draws
+
+
+def counted(counts, **settings):
+    years = np.repeat(2010 + np.arange(len(counts)), counts)
+    last = 2009 + len(counts)
+    columns = {"loss": 100.0 + np.arange(len(years)) % 7, "year": years}
+    window = {"from": 2010, "to": last, "quiet": list(range(2010, last + 1))}
+    settings = {"experience": window, "reported": {last: 1}} | settings
+    return fitted(*constant_book(columns, claims={"date": "year"}, **settings))[0]
 
 
 def yearly(counts, **settings):
-    years = np.repeat(2010 + np.arange(len(counts)), counts)
-    window = {"from": 2010, "to": 2009 + len(counts)}
-    columns = {"loss": 100.0 + np.arange(len(years)) % 7, "year": years}
-    return frequency_of(*book_of(columns, claims={"date": "year"}, experience=window, **settings))[:2]
+    found = counted(counts, **settings)
+    return found.result, found.findings
+
+
+def moving(counts, **settings):
+    return counted(counts, **{"forecast": {}} | settings)
 
 
 def interval(estimate):
@@ -64,7 +82,7 @@ def test_a_partial_last_year_and_a_share_reported_weigh_alike():
         {"experience": {"from": 2020, "to": "2021-03-14"}},
         {"experience": {"from": 2020, "to": 2021}, "reported": {2021: "20%"}},
     ):
-        found = frequency_of(*book_of(columns, claims={"date": "day"}, **settings_))[0]
+        found = frequency_of(*constant_book(columns, claims={"date": "day"}, **settings_))[0]
         assert [period.exposure for period in found.periods] == pytest.approx([1, 0.2])
         assert found.estimate.predictive == pytest.approx(48.5 / 1.2, rel=1e-3)
 
@@ -98,7 +116,7 @@ def deductible_book(folder, split):
     (folder / "e.csv").write_text("policies,d\n500,100\n500,2000\n")
     exposure = {"exposure": {"file": "e.csv", "amount": "policies", "deductible": "d"}} if split else {}
     claims = {"date": "year", "deductible": "d", "basis": "ground_up"}
-    return book_of(columns, folder, claims, experience={"from": 2010, "to": 2019}, **exposure)
+    return constant_book(columns, folder, claims, experience={"from": 2010, "to": 2019}, **exposure)
 
 
 @pytest.mark.parametrize("split", [False, True])
@@ -124,7 +142,7 @@ def test_a_fixed_threshold_under_inflation_hides_more_of_the_early_years(trend):
     years = rng.integers(2010, 2020, 40_000) if "rate" in trend else rng.choice([2010, 2019], 40_000)
     columns = {"loss": TRUE.rvs(40_000, rng) / 1.1 ** (2019 - years), "year": years}
     claims = {"date": "year", "threshold": 1000, "trend": trend | {"to": 2019}}
-    config, book = book_of(columns, claims=claims, experience={"from": 2010, "to": 2019})
+    config, book = constant_book(columns, claims=claims, experience={"from": 2010, "to": 2019})
     found = frequency_of(config, book)[0]
     shown = np.exp(1 - 1.1 ** np.arange(10))
     assert found.seen_share == pytest.approx(shown.mean(), rel=1e-6)
@@ -169,12 +187,58 @@ def test_an_opinion_that_the_counts_contradict_is_flagged(view):
     assert ("above" if "mean" in view else "below") in finding.message
 
 
-def test_years_that_are_not_alike_are_flagged():
-    assert codes(yearly([100, 104, 95, 99, 102, 40])[1]) == {"last_period_low"}
+def test_a_constant_frequency_that_drifts_is_flagged():
     assert codes(yearly([60, 75, 85, 104, 115, 131, 150])[1]) == {"frequency_drifts"}
 
 
 def test_claims_without_a_date_still_count():
     years = [2010] * 20 + [2011] * 20 + [None] * 10
-    found = frequency_of(*book_of({"loss": np.linspace(5, 9, 50), "year": years}, claims={"date": "year"}))[0]
+    found = frequency_of(
+        *constant_book({"loss": np.linspace(5, 9, 50), "year": years}, claims={"date": "year"})
+    )[0]
     assert found.estimate.predictive == pytest.approx(25, rel=0.02)
+
+
+def test_growth_is_recovered_and_projected_to_the_year_asked_for():
+    counts = np.random.default_rng(5).poisson(400 * 1.08 ** np.arange(10))
+    for year, forecast in ((2020, {}), (2023, {"year": 2023})):
+        found = moving(counts, forecast=forecast)
+        (trend,), rate = found.estimates, found.result.estimate
+        assert (found.year, found.findings, trend.quantity) == (year, [], "frequency_trend")
+        assert 0.06 < trend.low < 0.08 < trend.high < 0.1
+        assert rate.low < 400 * 1.08 ** (year - 2010) < rate.high < 1.25 * rate.low
+    assert [one.expected for one in found.result.periods] == pytest.approx(
+        400 * 1.08 ** np.arange(10), rel=0.05
+    )
+
+
+def test_skipped_years_are_gaps_and_not_zeros():
+    window = {"from": 2010, "to": 2016, "skip": [2012, 2013]}
+    counts = np.round(500 * 1.1 ** np.arange(7)).astype(int) * [1, 1, 0, 0, 1, 1, 1]
+    assert moving(counts, experience=window).result.estimate.value == pytest.approx(500 * 1.1**7, rel=0.03)
+
+
+@pytest.mark.parametrize("counts", [[1000, 250], [250, 1000], [1000, 1000, 250], [250, 1000, 400]])
+def test_a_few_unlike_years_give_no_wild_year(counts):
+    draws, rng = moving(counts).counts.draws, np.random.default_rng(6)
+    mean, contagion = np.tile(draws.mean, 20), np.tile(draws.contagion, 20).clip(1e-9)
+    years = rng.poisson(mean * rng.gamma(1 / contagion, contagion))
+    assert 1000 < np.quantile(years, 0.995) < 3 * years.mean()
+
+
+def test_an_opinion_of_the_trend_moves_the_forecast():
+    opinions = [{"quantity": "frequency_trend", "between": ["18%", "22%"]}]
+    found = moving([20, 20], opinions=opinions)
+    assert found.estimates[0].value == pytest.approx(0.2, abs=0.005)
+    assert found.result.estimate.value == pytest.approx(20 * 1.2**1.5, rel=0.05)
+
+
+def test_an_opinion_of_a_moving_frequency_is_bayes_rule_on_the_draws():
+    counts = [30, 41, 45, 58]
+    alone = moving(counts).counts.draws.mean
+    found = moving(counts, opinions=[{"quantity": "frequency", "gamma": {"shape": 100, "rate": 2}}])
+    weights = stats.gamma.pdf(alone, 100, scale=1 / 2) * alone  # the default prior is nearly flat in the log
+    expected = np.quantile(alone, [0.05, 0.5, 0.95], weights=weights, method="inverted_cdf")
+    assert interval(found.result.estimate) == pytest.approx(expected, rel=0.02)
+    far = moving(counts, opinions=[{"quantity": "frequency", "mean": 5, "sd": 0.5}])
+    assert codes(far.findings) == {"prior_conflict"}
