@@ -1,6 +1,6 @@
 """A segment's counts by year, corrected for the losses that deductibles and thresholds kept out of sight."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -91,6 +91,12 @@ class Experience:
         groups = PoissonGammaModel(self.groups.events[past], self.groups.exposure[past])
         counted = self.years[past], self.claims[past], self.exposure[past], groups
         return Experience(*counted, np.ones(draws), self.seen[past], self.errors[:, past])
+
+    def recounted(self, claims: Floats, shares: Posterior[Floats], present: Floats) -> "Experience":
+        """With the claims of an earlier file, which held `shares` of each year in place of `present`."""
+        events = self.groups.events * claims / np.maximum(self.claims, 1)
+        groups = PoissonGammaModel(events, self.groups.exposure * shares.point[0] / present)
+        return replace(self, claims=claims, groups=groups, errors=np.log(shares.draws / shares.point))
 
     @classmethod
     def of(cls, history: History, posterior: Posterior[Severity], shares: Posterior[Floats]) -> Self:

@@ -1,7 +1,7 @@
 """Losses a year at or above the floor, for each severity draw."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -10,7 +10,6 @@ from lossmodel.aggregate.counts import Counts
 from lossmodel.arrays import Floats
 from lossmodel.config import Config
 from lossmodel.config.statements import Opinion
-from lossmodel.config.values import first_day
 from lossmodel.conjugate.gamma import Gamma
 from lossmodel.conjugate.solution import solve
 from lossmodel.conjugate.stated import gamma_of
@@ -58,11 +57,13 @@ def fit_frequency(
     """`reference` is the fit to `size.claims`. None where there is no exposure to forecast for."""
     if not (exposure := completion.exposure) or not exposure.forecast:
         return None
-    history = History(size.claims, size.claims.date, exposure)
-    experience = Experience.of(history, reference, completion.shares)
-    to = config.claims.trend and config.claims.trend.to
-    year = config.forecast.year or (first_day(to).year if to else int(experience.years[-1]) + 1)
-    year = year if experience.dated else None
+    claims, counted = completion.claims, exposure
+    if "entry" in exposure.cells.columns:
+        entries = size.in_forecast_money(*(exposure.cells[name].to_numpy() for name in ("entry", "year")))
+        counted = replace(exposure, cells=exposure.cells.with_columns(entry=entries))
+    history = History(replace(claims, truncation=size.entries), claims.date, counted)
+    experience = Experience.of(history, size.mixed(reference), completion.shares)
+    year = size.year if experience.dated else None
     rates = forecast_rates(experience, year, config, rng)
     point = Counts(np.array([rates.best]), np.median(rates.counts.contagion, keepdims=True))
     counts = Posterior(rates.counts, point, chains=reference.chains)
@@ -144,7 +145,7 @@ def _described(
 
 
 def _baseline(groups: PoissonGammaModel, opinions: Sequence[Opinion]) -> tuple[ExactPosterior, Curve]:
-    """The exact update of a constant rate, and next year's count. Several opinions make a mixture of Gammas."""
+    """A constant rate's exact update, and next year's count. Several opinions make a mixture of Gammas."""
     data = RateData(float(groups.events.sum()), float(groups.exposure.sum()))
     priors = [_as_gamma(opinion) for opinion in opinions] or [Gamma(JEFFREYS, 0.0)]
     weights = np.array([opinion.weight for opinion in opinions] or [1.0])

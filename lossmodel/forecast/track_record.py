@@ -58,7 +58,7 @@ def _coverage(outcomes: Sequence[Outcome]) -> float:
 
 
 def track_record(years: Sequence[BacktestYear]) -> TrackRecord:
-    """A sound forecast's percentiles are independent and uniform. The test looks for bias, and for scatter."""
+    """A sound forecast's percentiles are independent and uniform. The tests are of bias and scatter."""
     scores = special.ndtri([one.percentile for one in years])
     biased = 2 * special.ndtr(-abs(scores.sum()) / np.sqrt(len(scores)))
     p_value = min(2 * min(biased, special.chdtrc(len(scores), scores @ scores)), 1)

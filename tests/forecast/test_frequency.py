@@ -142,7 +142,8 @@ def test_a_fixed_threshold_under_inflation_hides_more_of_the_early_years(trend):
     years = rng.integers(2010, 2020, 40_000) if "rate" in trend else rng.choice([2010, 2019], 40_000)
     columns = {"loss": TRUE.rvs(40_000, rng) / 1.1 ** (2019 - years), "year": years}
     claims = {"date": "year", "threshold": 1000, "trend": trend | {"to": 2019}}
-    config, book = constant_book(columns, claims=claims, experience={"from": 2010, "to": 2019})
+    window = {"from": 2010, "to": 2019, "quiet": list(range(2011, 2019))}
+    config, book = constant_book(columns, claims=claims, experience=window)
     found = frequency_of(config, book)[0]
     shown = np.exp(1 - 1.1 ** np.arange(10))
     assert found.seen_share == pytest.approx(shown.mean(), rel=1e-6)
@@ -194,7 +195,7 @@ def test_a_constant_frequency_that_drifts_is_flagged():
 def test_claims_without_a_date_still_count():
     years = [2010] * 20 + [2011] * 20 + [None] * 10
     found = frequency_of(
-        *constant_book({"loss": np.linspace(5, 9, 50), "year": years}, claims={"date": "year"})
+        *constant_book({"loss": np.linspace(9, 5, 50), "year": years}, claims={"date": "year"})
     )[0]
     assert found.estimate.predictive == pytest.approx(25, rel=0.02)
 
