@@ -4,10 +4,9 @@ import heapq
 import math
 import operator
 import sys
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy import linalg, sparse
@@ -198,10 +197,6 @@ class Independent(Loss):
     """The sum of several segments' years."""
 
     parts: list[Compound]
-    mapped: Callable[..., Iterator[Any]] = map  # an executor's takes the segments side by side
-
-    def _each[T](self, work: Callable[[Compound], T]) -> Iterator[T]:
-        return self.mapped(np.errstate(all="ignore")(work), self.parts)
 
     def effort(self, points: int) -> int:
         return points
@@ -228,18 +223,18 @@ class Independent(Loss):
         )
 
     def bounds(self, draws: Ints, tail: float) -> tuple[Floats, Floats]:
-        each = list(self._each(lambda part: part.outline(draws, tail)))
+        each = [part.outline(draws, tail) for part in self.parts]
         least, mean, variance = np.sum([(one.least, one.mean, one.variance) for one in each], axis=0)
         # Claims are not negative, so P(S < mean - x) <= exp(-x^2 / (2 variance)).
         least = np.maximum(least, mean - np.sqrt(-2 * LOG_NEVER * variance))
         return Outline(least, mean, variance, max(one.largest for one in each)).bounds(tail)
 
     def mean(self, draws: Ints, lattice: Lattice) -> Floats:
-        return np.sum(list(self._each(lambda part: part.mean(draws, lattice))), axis=0)
+        return np.sum([part.mean(draws, lattice) for part in self.parts], axis=0)
 
     def transform(self, draws: Ints, lattice: Lattice, shift: Floats) -> Spectra:
         def log_transform(part: Compound) -> Spectra:
             own = replace(part)  # the copy takes what its chunks share away with it
             return np.vstack([own.log_transform(rows, lattice) for rows in in_chunks(own, draws, lattice)])
 
-        return lattice.shifted(reduce(operator.iadd, self._each(log_transform)), shift)
+        return lattice.shifted(reduce(operator.iadd, map(log_transform, self.parts)), shift)

@@ -15,13 +15,14 @@ from lossmodel.aggregate.distribution import Distribution, Table
 from lossmodel.aggregate.kernels import tabulate
 from lossmodel.aggregate.lattice import Lattice
 from lossmodel.arrays import Floats, Ints
+from lossmodel.posterior import spread_over
 
 RATIO = 8
 FIRST_POINTS, MOST_POINTS = 512, 1 << 14
-MOST_WORK = 9_000_000  # for all draws on one grid
+MOST_WORK = 4_500_000  # for all draws on one grid
 MOST_FINER, MOST_WIDER = 32, 14  # rungs beside the first; a quantile beyond the widest counts as infinite
 TOLERANCE = 5e-4
-PROBES = 24
+PROBES = 12
 WIDEST = 4  # spans; a wider distribution's grids start at zero
 NEGLIGIBLE = 1e-6  # the probability within a grid, below which a draw is left out of it
 
@@ -34,26 +35,33 @@ class Solution:
 
 @np.errstate(all="ignore")  # infinite figures are answers
 def solve(loss: Loss, draws: Ints, levels: Sequence[float], reach: float = 0.0) -> Solution:
-    """The distribution for these draws, accurate at the levels and known at least up to `reach`."""
-    probes = np.unique(np.linspace(0, len(draws) - 1, PROBES).astype(int))
+    """The distribution for these draws, accurate at the levels and known at least up to `reach`.
+
+    Grids are refined until a few draws agree with those twice as fine.
+    """
+    probes = spread_over(len(draws), PROBES)
     least, high = loss.bounds(draws, 1 - max(levels))
     span = 1.25 * float(np.quantile(high - least, 0.9))
     # The tilt magnifies what lies below a grid, which swamps a grid far narrower than the distribution.
     least = np.where(high - least > WIDEST * span, 0.0, least)
 
-    def figures(rows: Ints, points: int) -> Floats:
-        found = _Ladder(loss, draws[rows], least[rows], Lattice(span, points)).climbed(levels, reach)
-        quantiles = [found.var(level) for level in levels]
-        return np.array([*quantiles, *map(found.tvar, levels, quantiles)])
+    def on_grids(points: int, rows: Ints | slice = slice(None)) -> Distribution:
+        return _Ladder(loss, draws[rows], least[rows], Lattice(span, points)).climbed(levels, reach)
 
-    points, coarse = FIRST_POINTS, figures(probes, FIRST_POINTS)
+    def figures(found: Distribution) -> Floats:
+        return np.hstack([var := found.var(levels), found.tvar(levels, var)]).T
+
+    points, found = FIRST_POINTS, on_grids(FIRST_POINTS)
+    coarse = figures(found)[:, probes]
     # Measured from the least possible loss, so that a narrow distribution is judged by its own width.
-    while _change(coarse - least[probes], (fine := figures(probes, 2 * points)) - least[probes]) > TOLERANCE:
+    while (
+        _change(coarse - least[probes], (fine := figures(on_grids(2 * points, probes))) - least[probes])
+        > TOLERANCE
+    ):
         if points == MOST_POINTS or max(len(draws), PROBES) * loss.effort(2 * points) > MOST_WORK:
             break
         points, coarse = 2 * points, fine
-    ladder = _Ladder(loss, draws, least, Lattice(span, points))
-    return Solution(ladder.climbed(levels, reach), _change(coarse, fine))
+    return Solution(found if points == FIRST_POINTS else on_grids(points), _change(coarse, fine))
 
 
 def _change(coarse: Floats, fine: Floats) -> float:
@@ -90,7 +98,7 @@ class _Ladder:
         start = self.rest + self.atoms.probabilities @ (self.atoms.amounts > 0)
         for _ in range(MOST_FINER):
             span /= RATIO
-            end = self._read(rungs[0]).survival(self.origins + span)
+            end = self._read(rungs[0]).survival(self.origins[:, None] + span)[:, 0]
             if not self._too_coarse(start, end, levels, span):
                 break
             rows = np.flatnonzero((start - end > NEGLIGIBLE) | (self.origins == 0))
@@ -98,8 +106,8 @@ class _Ladder:
         span = self.first.span
         for _ in range(MOST_WIDER):
             ends = self.origins + rungs[-1].offsets[-1]
-            left = self._read(rungs[-1]).survival(ends)
-            pooled = (self._joined(rungs).survival(ends.min()) if self.origins.any() else left).mean()
+            left = self._read(rungs[-1]).survival(ends[:, None])[:, 0]
+            pooled = (self._joined(rungs).survival([ends.min()]) if self.origins.any() else left).mean()
             # A draw goes on for its own quantile, or while it has a share in the pooled one.
             wanted = np.where(ends < reach, 1e-10, tail * (1e-4 if pooled > tail else 1))
             if not len(short := np.flatnonzero(left > wanted)):

@@ -1,16 +1,16 @@
 """The book's total, with segments that are independent and with segments that move together."""
 
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from operator import itemgetter
 
 import numpy as np
-from polars import thread_pool_size
 
-from lossmodel.aggregate.compound import Compound, Independent
-from lossmodel.aggregate.measures import CURVE_POINTS, AggregateLoss, RiskMeasures, tails_of
-from lossmodel.aggregate.survival_table import SurvivalTable
-from lossmodel.arrays import Floats
-from lossmodel.posterior import Posterior
+from lossmodel.aggregate.measures import AggregateLoss, sample_of, total_of
+from lossmodel.aggregate.sample import DrawSample
+from lossmodel.aggregate.sources import Source, added
+from lossmodel.aggregate.tails import TAILS, RiskMeasures
 from lossmodel.results.annual import ONE_IN_200, Headline, Total
 from lossmodel.results.charts import Curve
 from lossmodel.risk.estimator import Estimator
@@ -19,25 +19,59 @@ LABELS = {
     "independent": "Segments independent: one's bad year says nothing about another's",
     "comonotonic": "Segments moving together: all have their bad years at once",
 }
-MOST_TABLES = 100_000  # segments times draws
-MOST_THREADS = 8
+BY_EVENTS = "Segments independent but for the events that they share"
 
 
-def side_by_side() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(min(thread_pool_size(), MOST_THREADS))
+@dataclass(frozen=True)
+class BookLoss:
+    """The book's year, ground-up or insured."""
+
+    segments: list[AggregateLoss]
+    sources: list[Source]  # paired. With events, they are not the segments' own
+
+    @cached_property
+    def levels(self) -> list[float]:
+        return sorted(set.intersection(*(set(year.tails.levels) for year in self.segments)))
+
+    @cached_property
+    def sample(self) -> DrawSample:
+        return sample_of(self.sources)
+
+    @cached_property
+    def independent(self) -> RiskMeasures:
+        """Draw by draw, the product of the sources' transforms."""
+        if len(self.segments) == 1 and list(map(id, self.sources)) == list(map(id, self.segments[0].sources)):
+            return self.segments[0].tails
+        return total_of(self.sources, self.sample, self.levels)
+
+    @cached_property
+    def comonotonic(self) -> RiskMeasures:
+        """Quantiles add up, and so do TVaRs."""
+        each = [year.tails for year in self.segments]
+        places = [itemgetter((..., np.searchsorted(tails.levels, self.levels))) for tails in each]
+
+        def stacked(name: str) -> np.ndarray:
+            return np.array([place(getattr(tails, name)) for tails, place in zip(each, places, strict=True)])
+
+        amounts = np.sum([tails.amounts for tails in each], axis=0)
+        shown = (amounts > 0) & (amounts < np.inf) & (TAILS <= 0.5)
+        return RiskMeasures(
+            self.levels,
+            added([tails.each.map(place) for tails, place in zip(each, places, strict=True)]),
+            stacked("matching_error").mean(axis=0),
+            stacked("predictive").sum(axis=0),
+            np.linalg.norm(stacked("predictive_error"), axis=0),
+            amounts,
+            [Curve(name="predictive", x=amounts[shown].tolist(), y=TAILS[shown].tolist())],
+            max(tails.error for tails in each),
+            min(tails.draws for tails in each),
+        )
 
 
-def added(parts: list[Posterior[Floats]]) -> Posterior[Floats]:
-    return parts[0].map(lambda *each: np.sum(each, axis=0), *parts[1:])
-
-
-def totals(years: list[AggregateLoss], estimator: Estimator) -> list[Total]:
-    levels = sorted(set.intersection(*(set(year.tails.levels) for year in years)))
-    cost = added([year.cost for year in years])
-    mean = estimator.unbounded("annual_mean", cost)
-    frequency = estimator.average(
-        "frequency", None, added([year.counts.map(lambda each: each.mean) for year in years])
-    )
+def totals(book: BookLoss, estimator: Estimator, by_events: bool = False) -> list[Total]:
+    years = book.segments
+    frequency = added([source.counts.map(lambda each: each.mean) for source in book.sources])
+    number = estimator.average("frequency", None, frequency)
     layer_costs = [
         estimator.average(
             "annual_layer",
@@ -48,52 +82,20 @@ def totals(years: list[AggregateLoss], estimator: Estimator) -> list[Total]:
         for layer in years[0].layer_costs
         if all(layer in year.layer_costs for year in years)
     ]
-    found = []
-    for dependence, tails in (
-        ("independent", _independent(years, levels, len(cost))),
-        ("comonotonic", _comonotonic(years, levels)),
-    ):
+
+    def total(dependence: str, label: str, tails: RiskMeasures, sources: Sequence[Source]) -> Total:
+        mean = estimator.unbounded("annual_mean", added([source.cost for source in sources]))
         annual = tails.described("gross", mean, estimator)
-        headline = Headline(
-            frequency=frequency, loss_cost=mean, one_in_200=annual.var_at(ONE_IN_200), layer_costs=layer_costs
+        worst = annual.var_at(ONE_IN_200)
+        headline = Headline(frequency=number, loss_cost=mean, one_in_200=worst, layer_costs=layer_costs)
+        return Total.model_validate(
+            {"dependence": dependence, "label": label, "headline": headline, "annual": annual}
         )
-        found.append(
-            Total.model_validate(
-                {
-                    "dependence": dependence,
-                    "label": LABELS[dependence],
-                    "headline": headline,
-                    "annual": annual,
-                }
-            )
-        )
-    return found
 
-
-def _independent(years: list[AggregateLoss], levels: list[float], draws: int) -> RiskMeasures:
-    """Draw by draw, the product of the segments' transforms."""
-    draws //= next((step for step in (1, 4) if len(years) * draws / step <= MOST_TABLES), 16)
-    parts = [
-        year.severity.thinned(draws).map(
-            lambda each, counts: Compound(SurvivalTable(each), counts), year.counts
-        )
-        for year in years
+    own = [source for year in years for source in year.sources]
+    return [
+        total(
+            "independent", BY_EVENTS if by_events else LABELS["independent"], book.independent, book.sources
+        ),
+        total("comonotonic", LABELS["comonotonic"], book.comonotonic, own),
     ]
-    with side_by_side() as threads:
-        whole = [
-            Independent([getattr(one, name) for one in parts], threads.map) for name in ("draws", "point")
-        ]
-        return tails_of(Posterior(whole[0], whole[1], None, parts[0].chains), draws, levels)
-
-
-def _comonotonic(years: list[AggregateLoss], levels: list[float]) -> RiskMeasures:
-    """Quantiles add up, and so do TVaRs."""
-    places = [(year.tails, np.searchsorted(year.tails.levels, levels)) for year in years]
-    each = added([tails.each.map(itemgetter((..., place))) for tails, place in places])
-    predictive = np.sum([tails.predictive[:, place] for tails, place in places], axis=0)
-    probabilities, x = np.geomspace(1 - levels[0], 1 - levels[-1], CURVE_POINTS), np.zeros(CURVE_POINTS)
-    for curve in (year.tails.curves[0] for year in years if year.tails.curves):
-        logs = -np.log(np.maximum(np.array(curve.y, dtype=float), 1e-300))
-        x += np.exp(np.interp(-np.log(probabilities) + 1e-6, logs, np.log(curve.x), left=-np.inf))
-    curve = Curve(name="predictive", x=x[x > 0].tolist(), y=probabilities[x > 0].tolist())
-    return RiskMeasures(levels, each, predictive, [curve], max(year.tails.error for year in years))

@@ -49,6 +49,10 @@ class QuotaShare(Treaty):
 
     share: Share = Field(description="The share that is ceded.")
 
+    @property
+    def yearly_limit(self) -> float:
+        return np.inf
+
 
 class StopLoss(Treaty):
     """`limit` in excess of `attachment`, on the year's total."""
@@ -56,6 +60,10 @@ class StopLoss(Treaty):
     attachment: Money = Field(ge=0, description="The amount at which it starts to pay.")
     limit: Money = Field(gt=0, description="The width of the cover.")
     share: Share = Field(1.0, description="The share that is placed.")
+
+    @property
+    def yearly_limit(self) -> float:
+        return self.limit
 
 
 class TowerLayer(StopLoss):

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -31,9 +30,6 @@ class Recoveries:
     losses: Distribution
     layer: Layer
 
-    def take(self, draws: slice) -> Self:
-        return replace(self, losses=self.losses.take(draws))
-
     def survival(self, x: ArrayLike) -> Floats:
         return self.losses.survival(np.add(x, self.layer.aggregate_deductible)) * np.less(
             x, self.layer.aggregate_limit or np.inf
@@ -44,14 +40,14 @@ class Recoveries:
         beyond = 0 if limit is None else self.losses.stop_loss(deductible + limit)
         return np.maximum(self.losses.stop_loss(deductible + np.clip(x, 0, limit)) - beyond, 0)
 
-    def var(self, level: float) -> Floats:
-        return recovered(self.layer, self.losses.var(level))
+    def var(self, levels: ArrayLike) -> Floats:
+        return recovered(self.layer, self.losses.var(levels))
 
-    def predictive_var(self, level: float) -> float:
-        return float(recovered(self.layer, self.losses.predictive_var(level)))
+    def predictive_var(self, levels: ArrayLike, weights: Floats) -> Floats:
+        return recovered(self.layer, self.losses.predictive_var(levels, weights))
 
-    def tvar(self, level: float, var: ArrayLike) -> Floats:
-        return np.add(var, self.stop_loss(var) / (1 - level))
+    def tvar(self, levels: ArrayLike, var: Floats) -> Floats:
+        return var + self.stop_loss(var) / np.subtract(1, levels)
 
 
 @dataclass(frozen=True)
@@ -63,7 +59,6 @@ class NetOfTreaty(Loss):
 
     gross: Compound
     layer: Layer
-    draws: Ints  # all that will be asked for, which share the lattice of C
     _spectra: dict[Lattice, Spectra] = field(default_factory=dict, init=False, repr=False)
 
     def effort(self, points: int) -> int:
@@ -79,8 +74,8 @@ class NetOfTreaty(Loss):
 
     @cached_property
     def _range(self) -> tuple[float, float]:
-        """Of C, as far as the net loss depends on it."""
-        least, high = self._in_layer.bounds(self.draws, BEYOND)
+        """Of C, as far as the net loss depends on it. All draws share its lattice."""
+        least, high = self._in_layer.bounds(np.arange(len(self.gross.counts)), BEYOND)
         top = float(np.quantile(high, 0.98))
         if self.layer.aggregate_limit is None:
             top = min(top, self.layer.aggregate_deductible)
@@ -88,7 +83,7 @@ class NetOfTreaty(Loss):
 
     @cached_property
     def _latest_start(self) -> float:
-        return float(self._rest.bounds(self.draws, BEYOND)[0].max())
+        return float(self._rest.bounds(np.arange(len(self.gross.counts)), BEYOND)[0].max())
 
     def _kept(self, losses: Floats) -> Floats:
         return losses - self._paid(losses)

@@ -38,7 +38,10 @@ class TreatyResult(BaseModel, frozen=True):
     aggregate_deductible: float = 0.0
     aggregate_limit: Figure = Field(None, description="As stated or as the reinstatements imply.")
     reinstatements: list[float] | None = None
-    expected_recovery: Figure = Field(description="The predictive mean; null if it does not exist.")
+    expected_recovery: Figure = Field(
+        description="The predictive mean. Where that does not exist, as for a quota share of a very heavy "
+        "tail, it is `value`."
+    )
     value: Figure = Field(description="The posterior median of the expected recovery.")
     low: Figure = Field(description="The lower end of the expected recovery's 90% interval.")
     high: Figure

@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import polars as pl
 
 from lossmodel.arrays import Floats
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 @dataclass(frozen=True)
@@ -16,11 +19,13 @@ class YearLosses:
     segments: list[str]
     gross: Floats = field(compare=False)  # (segments, years)
     net: Floats = field(compare=False)  # after recoveries and reinstatement premiums
-    # `year`, `event`, `segment`, `gross` and `net`, in the order of time
-    large_claims: pl.DataFrame | None = field(default=None, compare=False)
+    # `year`, `event`, `segment`, `gross`, `net` and `claims`, in the order of time
+    large_claims: "pl.DataFrame | None" = field(default=None, compare=False)
 
-    def frame(self) -> pl.DataFrame:
+    def frame(self) -> "pl.DataFrame":
         """A row for each year and segment: `year`, `segment`, `gross` and `net`."""
+        import polars as pl  # every fit loads the results' models, and polars starts threads
+
         count, years = self.gross.shape
         return pl.DataFrame(
             {
