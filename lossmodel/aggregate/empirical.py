@@ -38,12 +38,9 @@ class SimulatedLoss:
     def var(self, level: float) -> float:
         return float(amounts_beyond(self.ordered, np.array(1 - level)))
 
-    def _near(self, level: float) -> Floats:
-        return amounts_beyond(self.ordered, 1 - np.array(near(level)))
-
     def sparsity(self, level: float) -> float:
         """The slope of the quantile function, which turns an error of probability into one of money."""
-        return float(np.ptp(self._near(level)) / np.ptp(near(level)))
+        return float(np.ptp(amounts_beyond(self.ordered, 1 - np.array(near(level)))) / np.ptp(near(level)))
 
     def var_error(self, level: float) -> float:
         beyond = (self.total > self.var(level)).reshape(len(self.missing), -1).mean(axis=1)
@@ -64,8 +61,8 @@ class SimulatedLoss:
         weights = beyond + tied * ((places - beyond.sum()) / tied.sum())
         return self.by_segment @ weights / places + self.missing.mean(axis=0) / (1 - level)
 
-    def var_shares(self, level: float) -> Floats:
-        """The VaR, shared as the years near it are."""
-        low, high = self._near(level)
-        sums = self.by_segment @ ((self.total >= low * (1 - 1e-12)) & (self.total <= high * (1 + 1e-12)))
-        return self.var(level) * sums / (sums.sum() or 1)
+    def shares(self, low: float, high: float) -> Floats:
+        """Each segment's share of the money in the years between two levels."""
+        least, most = amounts_beyond(self.ordered, 1 - np.array([low, high]))
+        sums = self.by_segment @ ((self.total >= least * (1 - 1e-12)) & (self.total <= most * (1 + 1e-12)))
+        return sums / (sums.sum() or 1)

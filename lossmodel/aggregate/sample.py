@@ -101,7 +101,7 @@ def _read(amounts: Floats, logs: Floats, x: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class DrawSample:
-    rows: Ints  # among all draws
+    rows: Ints  # among all draws, from the mildest tail to the worst
     weights: Floats  # add up to 1
     features: Floats  # (all draws, features), with which any figure is nearly linear in its logarithm
     controls: Floats  # (all draws, controls), whose means the weights reproduce
@@ -208,7 +208,7 @@ def _systematic(worth: Floats, order: Ints, size: int) -> tuple[Ints, Floats]:
     # The worthiest are certain, and the others share the places that are left.
     scales = (size - np.arange(size)) / falling[::-1].cumsum()[::-1][:size]
     included = np.minimum(worth * scales[np.argmax(scales * falling[:size] <= 1)], 1)
-    rows = np.unique(order[np.searchsorted(included[order].cumsum(), np.arange(size) + 0.5)])
+    rows = order[np.unique(np.searchsorted(included[order].cumsum(), np.arange(size) + 0.5))]
     return rows, 1 / included[rows] / (1 / included[rows]).sum()
 
 

@@ -85,4 +85,4 @@ class ByDraw:
         expected = np.where(shares[..., None] > 0, shares[..., None] * model.beyond_caps[..., sample.rows], 0)
         missing = expected.sum(axis=1) - means[:2]
         gross, net = (DrawYears(sample, totals[n], weights, missing[n]) for n in range(2))
-        return cls((gross, net), *np.split(means[2:].T, 2, axis=1))
+        return cls((gross, net if model.covers else gross), *np.split(means[2:].T, 2, axis=1))

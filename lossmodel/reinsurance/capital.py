@@ -1,15 +1,15 @@
 """The book's headline figures: by the FFT, or from simulated years under a programme or a copula."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from lossmodel.aggregate.empirical import SimulatedLoss, amounts_beyond
 from lossmodel.aggregate.sample import DrawSample
 from lossmodel.aggregate.sources import Source, added, amounts_exceeded, survivals
-from lossmodel.aggregate.tails import TAILS, like_the_mean
+from lossmodel.aggregate.tails import TAILS, like_the_mean, near
 from lossmodel.aggregate.totals import BookLoss
-from lossmodel.arrays import Flags, Floats
+from lossmodel.arrays import Floats
 from lossmodel.config.programme import Simulation
 from lossmodel.reinsurance.book_model import BookModel
 from lossmodel.reinsurance.by_draw import ByDraw, DrawYears
@@ -21,6 +21,7 @@ from lossmodel.risk.estimator import INTERVAL, Estimator
 
 OCCURRENCE_TAILS = TAILS[TAILS <= 0.5]
 VIEWS = "gross", "net"
+UNRULY = 0.05  # the worst of the tail's years, which are left out of the shares of a TVaR that has no mean
 
 
 def by_transform(book: BookLoss, basis: str, estimator: Estimator) -> Capital:
@@ -90,14 +91,6 @@ def by_simulation(
         _figures(view, draws, mean, book.levels)
         for view, draws, mean in zip(years.views, by_draw.views, means, strict=True)
     )
-    # Where the book's TVaR does not exist, the segments that cause that have no share of it.
-    no_mean = np.zeros(len(model.sources), bool)
-    if means[0].predictive is None:
-        no_mean[:] = [estimator.unbounded("annual_mean", one.cost).predictive is None for one in book.sources]
-    lacking = [
-        (no_mean @ shares > 0) & (mean.predictive is None)
-        for shares, mean in zip((model.mix, model.kept), means, strict=True)
-    ]
     shown = VIEWS[: 1 + bool(model.covers)]
     largest = np.sort(np.hstack(list(years.each("largest"))), axis=1)
     independent = (
@@ -108,10 +101,10 @@ def by_simulation(
     return Capital(
         basis=basis,
         gross=gross,
-        net=net if model.covers else gross,
+        net=net,
         ranges=_ranges(book, independent),
         treaties=prices.results(),
-        allocation=list(_allocation(model.names, years.views, lacking, book.levels)),
+        allocation=list(_allocation(model.names, years.views, (gross, net))),
         annual_exceedance=[
             _curve(name, amounts_beyond(years.views[n].ordered, TAILS), TAILS) for n, name in enumerate(shown)
         ],
@@ -153,15 +146,19 @@ def _figures(
 
 
 def _allocation(
-    names: list[str], views: tuple[SimulatedLoss, SimulatedLoss], lacking: list[Flags], levels: list[float]
+    names: list[str], views: Sequence[SimulatedLoss], figures: Sequence[list[BookFigure]]
 ) -> Iterator[Allocation]:
-    for level in levels:
-        tvars = [
-            np.where(gaps, np.nan, view.tvar_shares(level)) for view, gaps in zip(views, lacking, strict=True)
-        ]
-        for name, gross, net, gross_var, net_var in zip(
-            names, *tvars, *(view.var_shares(level) for view in views), strict=True
-        ):
-            yield Allocation(
-                segment=name, at=level, gross=gross, net=net, gross_var=gross_var, net_var=net_var
-            )
+    def shared(loss: SimulatedLoss, tvar: BookFigure, level: float) -> tuple[Floats, Floats]:
+        of_var = loss.var(level) * loss.shares(*near(level))
+        if tvar.predictive is not None:
+            return loss.tvar_shares(level), of_var
+        median = np.nan if tvar.value is None else tvar.value
+        return median * loss.shares(level, 1 - UNRULY * (1 - level)), of_var
+
+    for gross, net in zip(*figures, strict=True):
+        if gross.quantity == "annual_tvar" and isinstance(level := gross.at, float):
+            columns = *shared(views[0], gross, level), *shared(views[1], net, level)
+            for name, *row in zip(names, *columns, strict=True):
+                yield Allocation(
+                    segment=name, at=level, gross=row[0], gross_var=row[1], net=row[2], net_var=row[3]
+                )

@@ -14,7 +14,7 @@ type View = Literal["gross", "net"]
 class BookFigure(Estimate, frozen=True):
     """`annual_mean`, or `annual_var` or `annual_tvar` at a level.
 
-    Quote `value` of the mean, and `predictive` of the others. A simulated VaR or TVaR has only `predictive`.
+    Quote `value` of the mean, and `predictive` of the others where they have one.
     """
 
     mc_error: Figure = Field(
@@ -67,9 +67,12 @@ class Allocation(BaseModel, frozen=True):
 
     segment: str
     at: float
-    gross: Figure = Field(description="Its mean loss in the years beyond the VaR: its share of the TVaR.")
+    gross: Figure = Field(
+        description="Its share of the TVaR: its mean loss in the years beyond the VaR. Where the TVaR has no "
+        "`predictive`, the rows share its `value`."
+    )
     net: Figure
-    gross_var: float = Field(description="Its share of the VaR, which exists even where the TVaR does not.")
+    gross_var: float = Field(description="Its share of the VaR, as in the years near it.")
     net_var: float
 
 
