@@ -16,6 +16,9 @@ class Chains:
     run: Ints  # a group of chains with starting points of its own
     chain: Ints  # numbered through all runs
     step: Ints
+    shared_error: float = (
+        0.0  # in posterior sds: what all chains may err by together, unseen in their scatter
+    )
 
     @classmethod
     def of(cls, runs: int, per_run: int, length: int) -> Self:
@@ -24,7 +27,7 @@ class Chains:
         return cls(chain // per_run, chain, step)
 
     def take(self, rows: Ints) -> "Chains":
-        return Chains(self.run[rows], self.chain[rows], self.step[rows])
+        return Chains(self.run[rows], self.chain[rows], self.step[rows], self.shared_error)
 
 
 def spread_over(count: int, most: int) -> Ints:

@@ -71,17 +71,12 @@ class Workflow:
 
         def pool(outcomes: list[Outcome]) -> dict[Held[FittedSegment], PooledSegment]:
             fitted = [held for held in outcomes if isinstance(held, Held)]
-            shared = pool_segments(config, Loaded(fitted))
-            if events:
-                own = dict(zip(fitted, shared, strict=True))
-                draws = [own[held].draws if isinstance(held, Held) else None for held in outcomes]
-                draws = with_events(config, book, list(Loaded(events)), draws)
-                shared = [
-                    own[held]._replace(draws=one)
-                    for held, one in zip(outcomes, draws, strict=True)
-                    if isinstance(held, Held)
-                ]
-            return dict(zip(fitted, shared, strict=True))
+            if not events:
+                return dict(zip(fitted, pool_segments(config, Loaded(fitted)), strict=True))
+            # The book's year is then made of its events, which no segment's credibility could move.
+            draws = [held.load().draws if isinstance(held, Held) else None for held in outcomes]
+            joined = zip(outcomes, with_events(config, book, list(Loaded(events)), draws), strict=True)
+            return {held: PooledSegment(draws=one) for held, one in joined if isinstance(held, Held)}
 
         def compared(claims: Claims, held: Held[FittedSegment], plain: Outcome) -> PricedSegment:
             priced = self._price(held, pooled.load()[held])
@@ -194,9 +189,7 @@ class Workflow:
 
     def _price(self, fitted: Held[FittedSegment], pooled: PooledSegment) -> PricedSegment:
         segment = fitted.load()
-        return self._step(
-            segment.plan.claims, price_segment, segment, pooled.draws, pooled.result, *pooled.findings
-        )
+        return self._step(segment.plan.claims, price_segment, segment, pooled)
 
     def _step[T: FittedSegment | PricedSegment](
         self, claims: Claims, step: Callable[..., T], *arguments: object
@@ -228,8 +221,3 @@ def fits_in_words(reported: str | None, fits: Sequence[FitResult], new: int) -> 
 def analyse(config: Config, frame: object = None) -> Results:
     """The whole job in this process, on the config's files or a polars or pandas frame. Writes nothing."""
     return Workflow().run(config, Held.of(read_book(config, frame))).load()
-
-
-def priced_segments(config: Config, fitted: list[FittedSegment]) -> list[PricedSegment]:
-    pooled = pool_segments(config, fitted)
-    return [Workflow()._price(Held.of(one), shared) for one, shared in zip(fitted, pooled, strict=True)]

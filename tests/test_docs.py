@@ -72,7 +72,8 @@ def test_the_least_config_and_the_schedule(tmp_path):
 
 
 def test_the_claims_page(tmp_path):
-    files, rows, terms = settings_of("claims.md")
+    files, rows, terms, warehouse = settings_of("claims.md")
+    assert "${CLAIMS_PASSWORD}" in config_from(warehouse).as_yaml()
     usual = {"loss_date": "2026-02-01", "booked": "2026-03-01", "line": "bodily_injury", "kind": "indemnity"}
     usual |= {"branch": "north", "status": "closed", "paid": 20_000, "reserve": 0}
 

@@ -7,17 +7,10 @@ from rich.table import Table
 from rich.text import Text
 
 from lossmodel.config import load_config
-from lossmodel.results import At, Estimate
+from lossmodel.formatting import amount
+from lossmodel.results import Estimate
+from lossmodel.results.names import figure_name
 from lossmodel.results.priors import StatedPrior
-
-NAMES = {
-    "mean": "Mean",
-    "var": "VaR",
-    "tvar": "TVaR",
-    "limited_mean": "Limited mean",
-    "layer": "Layer",
-    "share_above": "Share above",
-}
 
 
 def priors(config: Path) -> None:
@@ -34,7 +27,7 @@ def priors(config: Path) -> None:
     from lossmodel.ingest import read_book
     from lossmodel.portfolio.plan import SegmentInput, plan_segment
     from lossmodel.portfolio.priors import model_priors
-    from lossmodel.priors.review import estimates_of, other_statements
+    from lossmodel.priors.review import estimates_of, statements_outside
 
     book = read_book(settings)
     for claims in book.segments:
@@ -48,25 +41,16 @@ def priors(config: Path) -> None:
                     console, prior.name, estimates_of(plan.figures.of(prior.draws)), settings.currency
                 )
                 findings += prior.findings(None)
-        _show_statements(
-            console, other_statements(plan.config.baselines, plan.config.opinions, claims.signed)
-        )
+        _show_statements(console, statements_outside(plan.config, claims.signed))
         for message in dict.fromkeys(f"{finding.message} {finding.remedy}" for finding in findings):
             console.print(Text(message))
 
 
-def _name(quantity: str, at: At) -> str:
-    name = NAMES.get(quantity, quantity)
-    if isinstance(at, tuple):
-        return f"{name} {at[1]:,.10g} xs {at[0]:,.10g}"
-    return (
-        name if at is None else f"{name} {100 * at:g}%" if quantity.endswith("var") else f"{name} {at:,.10g}"
-    )
-
-
 def _show_statements(console: Console, statements: list[StatedPrior]) -> None:
     for statement in statements:
-        console.print(Text(f"{statement.model}: {_name(statement.quantity, statement.at)}", style="bold"))
+        console.print(
+            Text(f"{statement.model}: {figure_name(statement.quantity, statement.at)}", style="bold")
+        )
         for view in statement.views:
             weight = f"weight {view.weight:.0%}" if len(statement.views) > 1 else None
             if source := ", ".join(filter(None, [view.who, view.when, view.why, weight])):
@@ -77,9 +61,7 @@ def _show_statements(console: Console, statements: list[StatedPrior]) -> None:
 
 
 def _money(value: float | None) -> str:
-    if value is None:
-        return "infinite"
-    return f"{float(f'{value:.3g}'):,.13g}"
+    return "infinite" if value is None else amount(value)
 
 
 def _show_implied(console: Console, model: str, estimates: list[Estimate], currency: str | None) -> None:
@@ -92,5 +74,5 @@ def _show_implied(console: Console, model: str, estimates: list[Estimate], curre
     for heading in ("5%", "Median", "95%"):
         table.add_column(heading, justify="right")
     for one in estimates:
-        table.add_row(_name(one.quantity, one.at), *map(_money, (one.low, one.value, one.high)))
+        table.add_row(figure_name(one.quantity, one.at), *map(_money, (one.low, one.value, one.high)))
     console.print(table, "")

@@ -3,7 +3,7 @@
 import io
 import re
 import unicodedata
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, PrivateAttr, field_serializer, field_validator, model_validator
 from ruamel.yaml import YAML
@@ -68,6 +68,9 @@ class Config(Section):
         description="Models to fit and average, by name. Without it, the default candidates.",
     )
     select: Text | None = Field(None, description="Report this model, and not the average of all.")
+    sampler: Literal["population", "nuts"] = Field(
+        "population", description="`nuts` samples the mixtures with PyMC's NUTS, which is far slower."
+    )
     baselines: Baselines | None = Field(
         None, description="Conjugate baselines. Without it, every one that applies, with weak priors."
     )

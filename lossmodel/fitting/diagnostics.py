@@ -68,7 +68,9 @@ def _infinite_mean(reported: FitResult) -> list[Finding]:
     probability = (insured or [reported.estimate("mean")])[0].p_infinite or 0
     if probability < NOTABLE_INFINITY:
         return []
-    message = f"With probability {percent(probability)} the tail is so heavy that losses without a limit have no mean. "
+    message = (
+        f"With probability {percent(probability)} the tail is so heavy that unlimited losses have no mean. "
+    )
     if probability > 0.5:
         message += "So the expected loss is infinite, and the 1-in-200 year may rest on impossible losses."
     else:

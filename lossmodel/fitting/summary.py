@@ -15,7 +15,7 @@ from lossmodel.severity.kernels.mixture import Points
 
 LEAST_CLAIMS = 5
 LEAST_AMOUNTS = 3
-FINE_BINS = 1024
+FINE_BINS = (1024, 256, 128)  # for the three sums; a survival is smoother than a density
 
 
 class TooFewClaims(ValueError):
@@ -62,7 +62,12 @@ class ClaimSummary:
         sums = Sums(
             exact, WeightedPoints.of(claims.loss[claims.censored]), counted_entries(claims, above_floor)
         )
-        fine = Sums(*(part.compressed(np.union1d(part.edges(FINE_BINS), masses.values)) for part in sums))
+        fine = Sums(
+            *(
+                part.compressed(np.union1d(part.edges(bins), masses.values))
+                for part, bins in zip(sums, FINE_BINS, strict=True)
+            )
+        )
         quantile_grid = exact.quantile(np.linspace(0, 1, 1001))
         spread = float(quantile_grid[750] - quantile_grid[250]) or float(np.ptp(exact.values))
         ceiling = Ceiling.over(exact, spread, claims.signed)

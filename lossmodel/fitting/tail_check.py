@@ -14,7 +14,7 @@ from lossmodel.severity.base import Severity
 
 RANKS = (50, 20, 5, 1)  # layers attach at these largest uncensored claims
 LEVEL = 0.005  # on each side
-DRAWS = 512  # for amounts; counts are cheap enough for all
+DRAWS = (512, 192)  # for counts, and for amounts
 STEPS = 16  # across a layer
 NEAR_NORMAL = 1024  # steps, from which a total holds so many claims that it is near normal
 TILT = 18.0  # totals beyond the FFT's period come round weighted by e^-18
@@ -85,7 +85,7 @@ def top_layers(claims: Claims, masses: Floats) -> list[TopLayer]:
 
     def entries(which: Flags) -> WeightedPoints:
         points = counted_entries(claims, which)
-        return points.compressed(np.union1d(points.edges(32), masses))
+        return points.compressed(np.union1d(points.edges(6), masses))
 
     layers = []
     for attachment, exhaustion in zip(marks.tolist(), [*marks[1:].tolist(), None], strict=True):
@@ -103,5 +103,5 @@ def top_layers(claims: Claims, masses: Floats) -> list[TopLayer]:
 
 
 def check_tail(layers: list[TopLayer], severity: Severity) -> list[TailTest]:
-    few = severity.thinned(DRAWS)
-    return [layer.test(severity if layer.exhaustion is None else few) for layer in layers]
+    for_counts, for_amounts = map(severity.thinned, DRAWS)
+    return [layer.test(for_counts if layer.exhaustion is None else for_amounts) for layer in layers]

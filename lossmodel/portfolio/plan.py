@@ -19,6 +19,7 @@ from lossmodel.forecast.completion import Completion, complete
 from lossmodel.forecast.size import SizeModel, fit_size_model
 from lossmodel.ingest import Book
 from lossmodel.ingest.exposure import Exposure
+from lossmodel.ingest.profile import Profile
 from lossmodel.risk.figures import Figures
 
 CLAIMS_PER_PARAMETER = 25  # that a default candidate of several components needs
@@ -33,6 +34,7 @@ class SegmentInput:
     nil_claims: int
     exposure: Exposure | None
     config: Config  # the segment's own
+    profile: Profile | None = None
     largest_place: str = ""  # where the largest claim stands in the files, in brackets
 
     @classmethod
@@ -40,7 +42,14 @@ class SegmentInput:
         name = claims.segment
         known = claims.row is not None and len(claims)
         place = f" ({book.place(claims.row[claims.loss.argmax()])})" if known else ""  # type: ignore[index]
-        return cls(claims, book.nil_claims[name], book.exposure.get(name), config.for_segment(name), place)
+        return cls(
+            claims,
+            book.nil_claims[name],
+            book.exposure.get(name),
+            config.for_segment(name),
+            book.profiles.get(name),
+            place,
+        )
 
 
 @dataclass(frozen=True)
@@ -89,7 +98,7 @@ def candidates(config: Config, claims: int, signed: bool) -> dict[str, Model]:
 def jobs_for(claims: Claims, data: FitData, models: dict[str, Model], config: Config) -> list[Job]:
     """Bayes and EM for each mixture, and Bayes for the body of each splice that names one."""
     jobs = [
-        Job(claims.segment, name, "bayes", model, data, config.seed, size_opinions(config))
+        Job(claims.segment, name, "bayes", model, data, config.seed, size_opinions(config), config.sampler)
         for name, model in models.items()
         if model.components
     ]
@@ -106,10 +115,10 @@ def jobs_for(claims: Claims, data: FitData, models: dict[str, Model], config: Co
 def plan_segment(given: SegmentInput) -> Plan:
     config, name = given.config, given.claims.segment
     completion = complete(given.claims, given.exposure, config, generator(config.seed, name, "completion"))
-    size = fit_size_model(completion, config, generator(config.seed, name, "size"))
+    size = fit_size_model(completion, config, generator(config.seed, name, "size"), given.profile)
     claims = size.claims
     largest = float(completion.claims.loss.max()) if len(claims) else np.inf
-    figures, findings = Figures.asked(config.measures, claims.floor, largest)
+    figures, findings = Figures.asked(config.measures, size.floor, largest)
     findings = completion.findings + size.findings + findings
     try:
         data = FitData.of(claims)

@@ -9,13 +9,15 @@ from lossmodel.aggregate.measures import RETURN_LEVELS, AggregateLoss, annual_lo
 from lossmodel.claims import Claims
 from lossmodel.findings import Finding
 from lossmodel.fitting.diagnostics import about_reported
+from lossmodel.fitting.em_against_bayes import em_against_bayes
 from lossmodel.forecast.experience import losses_behind
+from lossmodel.portfolio.credibility import Borrowed, PooledSegment, borrow, pooling_findings
 from lossmodel.portfolio.draws import SegmentDraws
 from lossmodel.portfolio.guard import guarded
 from lossmodel.portfolio.segment import FittedSegment
 from lossmodel.reinsurance.layers import Pricer, burning_cost
 from lossmodel.results import Estimate, SegmentResult
-from lossmodel.results.annual import ONE_IN_200, AnnualLoss, Headline, Money, Pooled
+from lossmodel.results.annual import ONE_IN_200, AnnualLoss, Headline, Money
 from lossmodel.risk.estimates import estimates_of
 from lossmodel.risk.estimator import Estimator
 
@@ -63,16 +65,17 @@ def segment_result(claims: Claims, **fields: Any) -> SegmentResult:
 
 
 @np.errstate(all="ignore")  # infinite figures are answers
-def price_segment(
-    segment: FittedSegment, draws: SegmentDraws | None, pooled: Pooled | None = None, *notes: Finding
-) -> PricedSegment:
-    """`draws` are the segment's own, or what pooling made of them."""
+def price_segment(segment: FittedSegment, pooled: PooledSegment) -> PricedSegment:
+    failures = list[Finding]()
+    borrowed = guarded("The pooled figures", failures, lambda: borrow(segment, pooled))
+    draws, shared, trends = borrowed or Borrowed(segment.draws)
     plan, fits, findings, prices, name = segment.plan, segment.fits, list(segment.findings), _Prices(), None
     if (reported := segment.reported) and draws:
         prices = guarded("The prices", findings, lambda: _prices(segment, draws)) or prices
         estimates = estimates_of(reported, plan.figures, draws.severity) + prices.estimates
         estimates += plan.completion.estimates + plan.size.estimates
-        own = reported.result(estimates + (segment.frequency.estimates if segment.frequency else []))
+        estimates += segment.frequency.estimates if segment.frequency else []
+        own = reported.result(list({(one.quantity, one.at): one for one in (*estimates, *trends)}.values()))
         name = own.model
         fits = [own if (fit.model, fit.method) == (name, "bayes") else fit for fit in fits]
         findings += (
@@ -83,9 +86,10 @@ def price_segment(
         plan.completion.claims,
         selected=name,
         fits=fits,
-        money=Money(pooled=pooled, what_ifs=segment.what_ifs, **prices.money),
+        em_against_bayes=em_against_bayes(fits),
+        money=Money(pooled=shared, what_ifs=segment.what_ifs, **prices.money),
         completion=plan.completion.result,
-        findings=[*findings, *notes],
+        findings=[*findings, *failures, *pooling_findings(shared)],
         **segment.sections,
     )
     return PricedSegment(result, draws, prices.ground_up, prices.insured)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from lossmodel.arrays import Floats
 from lossmodel.config.baselines import Baseline
 from lossmodel.conjugate.baselines import NotExact, fit_baseline
 from lossmodel.conjugate.update import Improper
@@ -12,7 +13,6 @@ from lossmodel.findings import Finding
 from lossmodel.fitting.averaging import NOTABLE_WEIGHT, Candidates
 from lossmodel.fitting.charts import claim_charts
 from lossmodel.fitting.diagnostics import about_claims
-from lossmodel.fitting.em_against_bayes import em_against_bayes
 from lossmodel.fitting.fit import Fit
 from lossmodel.fitting.selection import rivals
 from lossmodel.forecast.backtest import backtest
@@ -40,6 +40,7 @@ class FittedSegment:
     draws: SegmentDraws | None = None
     frequency: Frequency | None = None
     what_ifs: list[WhatIf] = field(default_factory=list)
+    tail_shape: Floats | None = None  # for each draw, to compare with other segments
 
 
 @np.errstate(all="ignore")  # infinite figures are answers
@@ -48,7 +49,11 @@ def summarise_segment(plan: Plan, fits: list[Fit]) -> FittedSegment:
     found = plan.combined(fits) if plan.data else Candidates([], None, [])
     reported, findings = found.reported, plan.findings + found.findings
     results = [
-        fit.facts if fit is reported else fit.result(estimates_of(fit, plan.figures, _forecast(plan, fit)))
+        fit.facts
+        if fit is reported
+        else fit.result(
+            estimates_of(fit, plan.figures, _forecast(plan, fit)) + plan.size.estimates_by(fit.facts.method)
+        )
         for fit in found.fits
     ]
     baselines, skipped = _baselines(plan)
@@ -59,11 +64,12 @@ def summarise_segment(plan: Plan, fits: list[Fit]) -> FittedSegment:
         if job.method == "bayes" and fit.posterior and reported
     ]
     job, mixture = max(sampled, key=lambda pair: found.weights.get(pair[0].name, -1), default=(None, None))
-    priors, prior_findings = review(plan, job, mixture, plan.figures.of(mixture) if mixture else {})
+    average = reported.posterior.draws if reported and reported.posterior else None
+    priors, prior_findings = review(plan, job, mixture, reported=average)
     findings += (
         about_claims(plan.data.summary, len(plan.claims), plan.config) if plan.data else []
     ) + prior_findings
-    sections = {"priors": priors, "em_against_bayes": em_against_bayes(results)}
+    sections: dict[str, Any] = {"priors": priors}
     segment = FittedSegment(
         replace(plan, data=None, jobs=[]), results + baselines, sections, findings + skipped
     )
@@ -98,7 +104,7 @@ def with_forecast(segment: FittedSegment, reference: Posterior[Severity]) -> Fit
     """From the reported fit to next year's draws, and their track record."""
     plan, findings = segment.plan, list(segment.findings)
     severity = plan.size.apply(reference, plan.generator("forecast"))
-    sections = segment.sections | {"size": plan.size.result(severity, plan.config)}
+    sections = segment.sections | {"size": plan.size.result(reference, plan.config)}
     given = (plan.completion, plan.size, reference)
     frequency = guarded(
         "The frequency", findings, lambda: fit_frequency(*given, plan.config, plan.generator("frequency"))
@@ -111,7 +117,16 @@ def with_forecast(segment: FittedSegment, reference: Posterior[Severity]) -> Fit
             findings += record.findings
     insured, counts = plan.size.insured(reference, severity), frequency.counts if frequency else None
     draws = SegmentDraws(plan.claims.segment, severity, insured, counts, insured is not severity)
-    return replace(segment, sections=sections, findings=findings, draws=draws, frequency=frequency)
+    shape = _tail_shape(reference.draws) if plan.config.credibility and plan.config.claims.segment else None
+    return replace(
+        segment, sections=sections, findings=findings, draws=draws, frequency=frequency, tail_shape=shape
+    )
+
+
+def _tail_shape(severity: Severity) -> Floats:
+    """Pickands' measure, which for a generalised Pareto tail is its shape."""
+    low, middle, high = (severity.var(1 - 0.05 / 5**n) for n in range(3))
+    return np.log((high - middle) / (middle - low)) / np.log(5)
 
 
 def _forecast(plan: Plan, fit: Fit) -> Posterior[Severity] | None:

@@ -116,7 +116,7 @@ class AnnualLoss(BaseModel, frozen=True):
 
 
 class Pooled(BaseModel, frozen=True):
-    """A segment's figures after it borrows from the book. Its own fit and headline do not use them."""
+    """What a segment borrows from the book. Its headline, layers and annual loss are the pooled ones."""
 
     floor: float = Field(description="Segments are compared, and these figures given, for losses from here.")
     cap: float = Field(description="The severity level is the mean of claims capped here.")
@@ -124,12 +124,15 @@ class Pooled(BaseModel, frozen=True):
         description="The weight of the segment's own counts; null without exposure by segment."
     )
     severity_weight: float = Field(description="The weight of the segment's own claim sizes.")
+    weights: dict[str, float] = Field(
+        {}, description="The segment's own weight in each figure: tail, level, frequency and the two trends."
+    )
     own: list[Estimate] = Field(
         description="The figures of `pooled` from the segment alone, if it has a fit."
     )
     pooled: list[Estimate] = Field(
         description="`limited_mean` at the cap and, with a frequency, `frequency` and `annual_limited_mean` "
-        "at the cap, and `annual_mean`, which adds the segment's own tail above the cap."
+        "at the cap, and `annual_mean`, which adds the tail above the cap."
     )
 
 

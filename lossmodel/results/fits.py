@@ -109,6 +109,11 @@ class FitResult(BaseModel, frozen=True):
     held_out_score: Figure = Field(
         None, description="EM's counterpart of `score`: its log-likelihood less the bootstrap's optimism."
     )
+    pareto_k: Figure = Field(
+        None,
+        description="The largest Pareto k among the claims' leave-one-out weights. The score of a claim "
+        "above 0.7 comes from sampling again.",
+    )
     comparison: Comparison | None = None
     tail_tests: list[TailTest] = []
     ess: Figure = Field(None, description="The smallest effective sample size among the reported figures.")

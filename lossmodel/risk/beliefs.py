@@ -5,12 +5,12 @@ from functools import cached_property
 from typing import Protocol, Self
 
 import numpy as np
-from arviz_stats.base import array_stats
 from scipy import ndimage, special
 from scipy.interpolate import CubicSpline, make_interp_spline
 from scipy.optimize import minimize_scalar
 
 from lossmodel.arrays import Floats
+from lossmodel.fitting.psis import smoothed
 from lossmodel.quadrature import COLUMN_SCORES, PROBABILITIES, ROW_PROBABILITIES, SCORES
 
 type Function = Callable[[Floats], Floats]
@@ -90,7 +90,8 @@ def _tail_shape(sizes: Floats) -> float:
     cutoff = np.quantile(sizes, max(1 - 3 / np.sqrt(len(sizes)), 0.8), method="higher")
     if len(np.unique(sizes[sizes > cutoff])) < 10:
         return 0.0  # the largest draws are tied, as on an atom or at zero, so there is no tail to measure
-    return float(np.nan_to_num(array_stats.pareto_khat(sizes[None], tail="right")))
+    with np.errstate(divide="ignore"):
+        return float(smoothed(np.log(sizes))[1])
 
 
 class Exact:

@@ -107,6 +107,11 @@ def averaged(
         own = part.chains or Chains(np.zeros_like(alone), alone, np.zeros_like(alone))
         labels[:, member == m] = own.run, own.chain + first, own.step
         first += int(own.chain.max()) + 1
-    chains = Chains(*labels) if all(part.chains for part in parts) else None
+    shared = np.hypot.reduce(
+        [0.0, *(len(one) / draws * one.chains.shared_error for one in parts if one.chains)]
+    )
+    chains = (
+        Chains(labels[0], labels[1], labels[2], float(shared)) if all(part.chains for part in parts) else None
+    )
     point = members[int(weights.argmax())].point
     return Posterior(Average(tuple(part.draws for part in parts), member), point, None, chains)

@@ -1,81 +1,115 @@
 import numpy as np
 import pytest
-from scipy import stats
 
-from benchmarks.annual import held_out_errors
-from lossmodel.claims import Claims
-from lossmodel.forecast.pooling import Member, pool, pooling_findings
-from lossmodel.risk.estimator import Estimator, with_best_guess
-from tests.portfolio.builders import book_of, concluded, posterior_of
-from tests.support import severity_of
+from benchmarks.credibility import held_out_errors
+from lossmodel.forecast.pooling import Collective, Scale
+from tests.portfolio.builders import book_of, concluded
+from tests.support import codes, model_of, results_of, severity_of
 
 EXPONENTIAL = severity_of(("gamma", 1000.0, 1.0))
+SCALE = Scale(spread=0.4, unlike=2.5, common_error=0.0)
+LOGNORMAL = {"one": model_of("lognormal")}
 
 
-def members_of(sizes, means, rng, floors=None):
-    """Exponential claims, whose mean has an inverse Gamma posterior."""
-    members = {}
-    for n, (size, mean) in enumerate(zip(sizes, means, strict=True)):
-        floor, excess = floors[n] if floors else 0.0, rng.exponential(mean, size)
-        best = severity_of(("gamma", excess.mean(), 1.0), floor=floor)
-        draws = posterior_of(best, rng)
-        draws.parameters[:, 0, 0] = excess.sum() / rng.gamma(size, size=len(draws))
-        claims = Claims.of(floor + excess, threshold=floor)
-        members[str(n)] = Member(claims, None, with_best_guess(draws, best), None, Estimator({}, len(draws)))
-    return members
+def pooled_normals(centres, sds, rng):
+    collective = Collective.of(list(zip(centres, np.square(sds), strict=True)), SCALE, 2000, rng)
+    return [collective.shrunk(rng.normal(*own, 2000), rng) for own in zip(centres, sds, strict=True)]
 
 
 def test_the_weight_is_learnt_and_is_buhlmanns():
-    rng, sizes = np.random.default_rng(1), [10, *[400] * 29]
-    means = 1000 * stats.gamma(25, scale=1 / 25).ppf(rng.permutation(np.arange(30) + 0.5) / 30)
-    unlike, alike = (pool(members_of(sizes, level, rng), rng) for level in (means, np.full(30, 1000)))
+    rng, sizes = np.random.default_rng(1), np.array([10, *[400] * 99])
+    levels = np.append(0, rng.normal(0, 0.2, 99))
+    unlike, alike = (pooled_normals(own, sizes**-0.5, rng) for own in (levels, rng.normal(0, sizes**-0.5)))
     # Z = n / (n + k), with k the variance within over that between: 1 / 0.2^2.
-    assert unlike["0"].severity_weight == pytest.approx(10 / 35, abs=0.1)
-    assert unlike["1"].severity_weight == pytest.approx(400 / 425, abs=0.04)
-    assert alike["0"].severity_weight < 0.05
-    own, pooled = alike["0"].own[0], alike["0"].pooled[0]
-    assert pooled.high - pooled.low < (own.high - own.low) / 4
+    assert unlike[0][1] == pytest.approx(10 / 35, abs=0.1)
+    assert unlike[1][1] == pytest.approx(400 / 425, abs=0.04)
+    assert alike[0][1] < 0.05
+
+
+def test_pooled_intervals_cover_the_true_levels_and_err_less():
+    rng, covered, errors = np.random.default_rng(2), [], []
+    for _ in range(20):
+        truth, sds = rng.normal(0, 0.2, 20), rng.choice([0.05, 0.3], 20)
+        own = rng.normal(truth, sds)
+        draws = np.array([one for one, _ in pooled_normals(own, sds, rng)])
+        low, high = np.quantile(draws, [0.05, 0.95], axis=1)
+        covered.append((low < truth) & (truth < high))
+        errors.append([draws.mean(axis=1) - truth, own - truth])
+    pooled, separate = np.square(errors).mean(axis=(0, 2))
+    assert 0.85 < np.mean(covered) < 0.95
+    assert pooled < 0.5 * separate
+
+
+def test_an_unlike_line_stays_apart_and_does_not_keep_the_others_apart():
+    rng = np.random.default_rng(3)
+    (glass, weight), (_, other), *_ = pooled_normals([-3, *rng.normal(0, 0.15, 30)], np.full(31, 0.15), rng)
+    assert np.median(glass) == pytest.approx(-3, abs=0.03) and weight > 0.98
+    assert other < 0.4
+
+
+def test_segments_share_the_error_of_what_they_borrow():
+    (first, _), (second, _), *_ = pooled_normals(np.zeros(12), np.full(12, 1.0), np.random.default_rng(4))
+    assert np.corrcoef(first, second)[0, 1] > 0.3
+
+
+def test_a_thin_segments_prices_borrow_from_like_ones_only():
+    rng, sizes = np.random.default_rng(5), {"thin": 12, "glass": 12, **dict.fromkeys("abcdef", 400)}
+    names = np.repeat(list(sizes), list(sizes.values()))
+    columns = {"loss": rng.lognormal(np.where(names == "glass", 4, 8), 1), "line": names}
+    asked = {"models": LOGNORMAL, "measures": {"layers": [{"attachment": 10_000, "limit": 20_000}]}}
+    pooled, alone = (
+        {one.name: one for one in results_of(columns, {"segment": "line"}, credibility=on, **asked).segments}
+        for on in (True, False)
+    )
+    ours, own = (book["thin"].money.layers[0].per_claim for book in (pooled, alone))
+    true = severity_of(("lognormal", np.exp(8), 1)).layer(10_000, 30_000)[0]
+    assert ours.low < true < ours.high and ours.high - ours.low < 0.5 * (own.high - own.low)
+    glass = [book["glass"].fit().estimate("var", 0.5).value for book in (pooled, alone)]
+    assert glass[0] == pytest.approx(glass[1], rel=0.15)
+    assert alone["thin"].money.pooled is None
 
 
 def test_segments_are_compared_at_a_common_floor():
-    rng = np.random.default_rng(2)
-    pooled = pool(members_of([2000] * 4, [1000] * 4, rng, floors=[0.0, 0.0, 500.0, 2000.0]), rng)
-    for one in pooled.values():
+    rng, floors = np.random.default_rng(2), {"a": 0, "b": 0, "c": 500, "d": 2000}
+    columns = {
+        "loss": np.repeat(list(floors.values()), 2000) + rng.exponential(1000, 8000),
+        "line": np.repeat(list(floors), 2000),
+    }
+    own = {name: {"claims": {"threshold": floor}} for name, floor in floors.items() if floor}
+    for segment in results_of(
+        columns, {"segment": "line"}, models={"one": model_of("gamma")}, segments=own
+    ).segments:
+        one = segment.money.pooled
         assert one.floor == 2000
         assert one.pooled[0].value == pytest.approx(2000 + 1000 * (1 - np.exp(2 - one.cap / 1000)), rel=0.05)
 
 
 def regions(folder, **settings):
     """Claims at 10% of exposure, but for two thin regions, one of them with no fit."""
-    counts, cars = (
-        {"a": 500, "b": 310, "c": 390, "d": 205, "thin": 8, "unfitted": 1},
-        [5000, 3000, 4000, 2000, 30, 40],
-    )
-    (folder / "cars.csv").write_text(
-        "region,cars\n" + "".join(f"{name},{n}\n" for name, n in zip(counts, cars, strict=True))
-    )
+    counts = {"a": 500, "b": 310, "c": 390, "d": 205, "thin": 8, "unfitted": 1}
+    cars = zip(counts, [5000, 3000, 4000, 2000, 30, 40], strict=True)
+    (folder / "cars.csv").write_text("region,cars\n" + "".join(f"{name},{n}\n" for name, n in cars))
     names = np.repeat(list(counts), list(counts.values()))
     columns = {"loss": np.random.default_rng(3).exponential(1000, len(names)), "region": names}
     exposure = {"file": "cars.csv", "amount": "cars"}
     config, book = book_of(columns, folder, {"segment": "region"}, exposure=exposure, **settings)
     results = concluded(config, book, dict.fromkeys(list(counts)[:-1], EXPONENTIAL), doubt=0.03)
-    return {segment.name: segment.money for segment in results.segments}
+    return {segment.name: segment for segment in results.segments}
 
 
-def test_a_thin_segment_borrows_its_frequency_and_its_own_figures_stay(tmp_path):
+def test_a_thin_segments_headline_borrows_its_frequency(tmp_path):
     pooled, alone = regions(tmp_path), regions(tmp_path, credibility=False)
-    thin, unfitted = pooled["thin"].pooled, pooled["unfitted"].pooled
-    assert thin.frequency_weight < 0.2 < pooled["a"].pooled.frequency_weight
+    thin, unfitted = pooled["thin"].money.pooled, pooled["unfitted"].money.pooled
+    assert thin.frequency_weight < 0.2 < pooled["a"].money.pooled.frequency_weight
+    assert thin.own[1].predictive == pytest.approx(alone["thin"].money.headline.frequency.predictive)
     assert thin.own[1].predictive == pytest.approx(8.5, rel=1e-3)
-    assert thin.pooled[1].predictive == pytest.approx(3 + 5 * thin.frequency_weight, rel=0.05)
+    assert 3 < pooled["thin"].money.headline.frequency.value == thin.pooled[1].value < 4
     assert (unfitted.own, unfitted.severity_weight) == ([], 0)
-    assert unfitted.pooled[1].predictive == pytest.approx(4, rel=0.1)
-    assert pooling_findings(pooled["a"].pooled) == []
-    assert [" alone." in pooling_findings(one)[0].message for one in (thin, unfitted)] == [True, False]
-    assert {name: money.model_copy(update={"pooled": None}) for name, money in pooled.items()} == alone
+    assert unfitted.pooled[1].value == pytest.approx(4, rel=0.1)
+    assert ["pooling_moves" in codes(pooled[name].findings) for name in ("a", "thin")] == [False, True]
 
 
 @pytest.mark.slow
-def test_pooling_beats_separate_and_common_fits_on_french_motor(public_claims):
-    errors = held_out_errors(public_claims, share=0.5, seed=0)
-    assert errors["pooled"][2] < min(errors["separate"][2], errors["common"][2])
+def test_the_pooled_headline_beats_separate_fits_on_french_motor(public_claims):
+    errors = held_out_errors(public_claims, share=0.2, seed=0)
+    assert (errors["pooled"] < errors["separate"]).all()

@@ -15,11 +15,12 @@ from lossmodel.fitting.fit import Fit
 from lossmodel.fitting.jobs import generator
 from lossmodel.ingest import read_book
 from lossmodel.portfolio.book import assemble
+from lossmodel.portfolio.credibility import pool_segments
 from lossmodel.portfolio.plan import SegmentInput, plan_segment
+from lossmodel.portfolio.prices import price_segment
 from lossmodel.portfolio.segment import FittedSegment, with_forecast
 from lossmodel.posterior import Posterior
 from lossmodel.results import FitResult
-from lossmodel.workflow import priced_segments
 from tests.support import in_scipy
 
 LEVELS = (0.5, 0.9, 0.99, 0.995, 0.999)
@@ -90,4 +91,4 @@ def concluded(config, book, severities, doubt=0.0):
             fit = Fit(FitResult(model="given", method="bayes", converged=True), posterior)
             segment = with_forecast(replace(segment, fits=[fit.facts], reported=fit), posterior)
         segments.append(segment)
-    return assemble(config, book, priced_segments(config, segments))
+    return assemble(config, book, list(map(price_segment, segments, pool_segments(config, segments))))
