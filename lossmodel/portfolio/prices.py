@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from lossmodel.aggregate.measures import RETURN_LEVELS, AggregateLoss, annual_losses, grid_findings
+from lossmodel.aggregate.sources import Source
 from lossmodel.claims import Claims
 from lossmodel.findings import Finding
 from lossmodel.fitting.diagnostics import about_reported
@@ -111,10 +112,13 @@ def _prices(segment: FittedSegment, draws: SegmentDraws) -> _Prices:
     levels, findings = sorted({*figures.levels, *RETURN_LEVELS}), list[Finding]()
     ground_up, insured, annual, paid = None, None, list[AnnualLoss](), list[AnnualLoss]()
     if claims.floor >= 0:
-        ground_up, annual = annual_losses(severity, counts, layers, levels, figures.largest, estimator)
+        given = levels, figures.largest, estimator
+        parts = [Source.of(part.severity, part.counts) for part in draws.parts if part.counts]
+        ground_up, annual = annual_losses(severity, counts, layers, *given, parts)
         insured, paid = ground_up, annual
         if draws.has_terms:
-            insured, paid = annual_losses(draws.insured, counts, [], levels, figures.largest, estimator)
+            parts = [Source.of(part.insured, part.counts) for part in draws.parts if part.counts]
+            insured, paid = annual_losses(draws.insured, counts, [], *given, parts)
         loss_cost, layer_costs = annual[0].mean, ground_up.layer_costs
     else:
         findings.append(SIGNED)
