@@ -10,6 +10,7 @@ from lossmodel.findings import Finding
 from lossmodel.fitting.jobs import Job
 from lossmodel.portfolio.plan import Plan
 from lossmodel.priors.joint import Unmet
+from lossmodel.priors.observables import observables_of
 from lossmodel.priors.review import Fitted, ModelPrior, estimates_of, statements_outside
 from lossmodel.results.priors import PriorReview
 from lossmodel.severity.base import Severity
@@ -60,7 +61,9 @@ def review(
     """`selected` and `posterior` are the heaviest mixture's. `reported` is the average, if there is one."""
     others = statements_outside(plan.config, plan.claims.signed)
     if selected is None or posterior is None:
-        list(model_priors(plan))  # where the statements are why nothing fitted, that is a fault of the config
+        # Where statements that contradict each other are why nothing fitted, that is a fault of the config.
+        if any(observables_of(job.model, job.opinions, plan.claims.signed) for job in plan.jobs):
+            list(model_priors(plan))
         return PriorReview(statements=others), []
     prior = ModelPrior.of(selected)
     fitted = Fitted(posterior, (reported or posterior).thinned(DRAWS))
