@@ -51,9 +51,9 @@ def write_claims(path: Path, rows: int) -> None:
     drawn.with_columns(claim_id=ids).write_csv(path, float_precision=2)
 
 
-def measure(case: str, path: Path) -> tuple[int, float, float]:
-    """Rows, seconds and peak gigabytes."""
-    start = time.perf_counter()
+def measure(case: str, path: Path) -> tuple[int, float, float, float]:
+    """Rows, seconds, CPU seconds and peak gigabytes."""
+    start, work = time.perf_counter(), time.process_time()
     if case == BARE:
         rows = pl.read_csv(path).height
     else:
@@ -61,7 +61,7 @@ def measure(case: str, path: Path) -> tuple[int, float, float]:
         rows = read_book(config_from(settings)).reconciliation.used
     seconds = time.perf_counter() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return rows, seconds, peak / 1e9
+    return rows, seconds, time.process_time() - work, peak / 1e9
 
 
 def main() -> None:
@@ -69,7 +69,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=10_000_000)
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
-    runs: dict[str, list[tuple[int, float, float]]] = {case: [] for case in [BARE, *CASES]}
+    runs: dict[str, list[tuple[int, float, float, float]]] = {case: [] for case in [BARE, *CASES]}
     spawn = multiprocessing.get_context("spawn")
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -83,13 +83,14 @@ def main() -> None:
                 results.append(pool.submit(measure, case, path).result())
 
     print(f"{options.rows:,} rows, {size / 1e6:,.0f} MB; {os.cpu_count()} cores, {platform.machine()}")
-    print(f"{'':16} {'median s':>9} {'range s':>13} {'times bare':>11} {'peak GB':>8}")
-    bare = statistics.median(seconds for _, seconds, _ in runs[BARE])
+    print(f"{'':16} {'median s':>9} {'range s':>13} {'times bare':>11} {'CPU s':>6} {'peak GB':>8}")
+    bare = statistics.median(seconds for _, seconds, *_ in runs[BARE])
     for case, results in runs.items():
-        rows, seconds, peaks = zip(*results, strict=True)
+        rows, seconds, works, peaks = zip(*results, strict=True)
         assert set(rows) == {options.rows}, f"{case} read {rows} rows"
         median, spread = statistics.median(seconds), f"{min(seconds):.2f} to {max(seconds):.2f}"
-        print(f"{case:16} {median:9.2f} {spread:>13} {median / bare:11.1f} {max(peaks):8.2f}")
+        work = statistics.median(works)
+        print(f"{case:16} {median:9.2f} {spread:>13} {median / bare:11.1f} {work:6.2f} {max(peaks):8.2f}")
 
 
 if __name__ == "__main__":

@@ -28,14 +28,14 @@ class MoneyColumn:
 
     @classmethod
     def of(cls, table: Table, name: str, decimal: Mark | None) -> "MoneyColumn":
-        if decimal or table.true_numbers or table.cells.collect_schema()[name] != pl.String:
+        if decimal or table.true_numbers or table.schema[name] != pl.String:
             return cls(table, name, decimal, None)
         first = table.sample[name].str.contains(_SURELY_POINT).arg_true()
         return cls(table, name, decimal, first[0] if len(first) else None)
 
     def scan(self) -> list[pl.Expr]:
         cell = pl.col(self.name)
-        kind = self.table.cells.collect_schema()[self.name]
+        kind = self.table.schema[self.name]
         if kind.is_numeric():
             plain, odd = cell.cast(pl.Float64), pl.repeat(False, pl.len())
         else:

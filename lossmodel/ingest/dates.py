@@ -49,8 +49,10 @@ _MONTHS = [
 def _span(year: str, month: int | None = None, day: int | None = None, months: int = 1) -> Span | None:
     if len(year) not in (2, 4):
         return None
-    latest = date.today().year + 1  # no loss lies further ahead
-    number = int(year) if len(year) == 4 else latest - (latest - int(year)) % 100
+    number = int(year)
+    if len(year) == 2:
+        latest = date.today().year + 1  # no loss lies further ahead
+        number = latest - (latest - number) % 100
     if not FIRST_YEAR <= number <= LAST_YEAR:
         return None
     try:

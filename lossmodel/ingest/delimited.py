@@ -117,7 +117,7 @@ def _uneven_lines(source: Content, delimiter: str, width: int) -> pl.DataFrame:
     cell = rf'(?:[^{gap}"\r]*|{_QUOTED})'
     lines = pl.scan_lines(source, name="line", glob=False).with_row_index("row", offset=1)
     if _is_large_and_even(source, delimiter, width):
-        lines = lines.head(0)
+        lines = pl.LazyFrame(schema={"row": pl.UInt32, "line": pl.String})
     found = lines.filter(~_LINE.str.contains(rf"^\x{{feff}}?{cell}(?:{gap}{cell}){{{width - 1}}}$")).select(
         "row",
         misquoted=~_LINE.str.contains(rf"^\x{{feff}}?{cell}(?:{gap}{cell})*$"),

@@ -179,7 +179,7 @@ def _projection(
 ) -> list[pl.Expr]:
     """Of the columns that the config does not name, only whether a cell is filled is kept."""
     wanted = {}
-    for name, kind in table.cells.collect_schema().items():
+    for name, kind in table.schema.items():
         cell = pl.col(name)
         wanted[f"filled {name}"] = (cell != "").fill_null(False) if kind == pl.String else cell.is_not_null()
     for name in [*columns.labels, *_dates(settings).values()]:

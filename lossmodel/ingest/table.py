@@ -76,6 +76,10 @@ class Table:
         return self.select([pl.all().cast(pl.String)], rows=SAMPLE_ROWS)
 
     @cached_property
+    def schema(self) -> pl.Schema:
+        return self.cells.collect_schema()
+
+    @cached_property
     def height(self) -> int:
         return self.select([pl.len()]).item()
 

@@ -117,7 +117,7 @@ class _Signs:
 
 
 def _signs(table: Table, present: pl.Series, money: set[str]) -> _Signs:
-    schema = table.cells.collect_schema()
+    schema = table.schema
     texts = [pl.col(name) for name, kind in schema.items() if kind == pl.String]
     others = [pl.col(name).cast(pl.String) for name in schema if name not in money]
     words = {"bare": _BARE_LABEL, "certain": _NEVER_A_CLAIM, "statistic": _STATISTIC}
