@@ -16,7 +16,7 @@ from lossmodel.arrays import Floats
 LEAST_SEGMENTS = 3  # with fewer, the book says next to nothing about their spread
 KINDS = np.array([0.92, 0.05, 0.03])  # the prior probabilities of a usual, an unusual and an unlike segment
 UNUSUAL = 3.0  # times the spread
-MEANS, SPREADS = 61, 24
+MEANS, SPREADS = 61, 48
 
 
 @dataclass(frozen=True)

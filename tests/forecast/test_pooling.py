@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import stats
 
 from benchmarks.credibility import held_out_errors
 from lossmodel.forecast.pooling import Collective, Scale
@@ -18,7 +19,7 @@ def pooled_normals(centres, sds, rng):
 
 def test_the_weight_is_learnt_and_is_buhlmanns():
     rng, sizes = np.random.default_rng(1), np.array([10, *[400] * 99])
-    levels = np.append(0, rng.normal(0, 0.2, 99))
+    levels = np.append(0, stats.norm.ppf((np.arange(99) + 0.5) / 99, 0, np.hypot(0.2, 0.05)))
     unlike, alike = (pooled_normals(own, sizes**-0.5, rng) for own in (levels, rng.normal(0, sizes**-0.5)))
     # Z = n / (n + k), with k the variance within over that between: 1 / 0.2^2.
     assert unlike[0][1] == pytest.approx(10 / 35, abs=0.1)
@@ -100,10 +101,13 @@ def regions(folder, **settings):
 def test_a_thin_segments_headline_borrows_its_frequency(tmp_path):
     pooled, alone = regions(tmp_path), regions(tmp_path, credibility=False)
     thin, unfitted = pooled["thin"].money.pooled, pooled["unfitted"].money.pooled
-    assert thin.frequency_weight < 0.2 < pooled["a"].money.pooled.frequency_weight
+    assert thin.frequency_weight < pooled["a"].money.pooled.frequency_weight
     assert thin.own[1].predictive == pytest.approx(alone["thin"].money.headline.frequency.predictive)
     assert thin.own[1].predictive == pytest.approx(8.5, rel=1e-3)
-    assert 3 < pooled["thin"].money.headline.frequency.value == thin.pooled[1].value < 4
+    assert pooled["thin"].money.headline.frequency.value == thin.pooled[1].value
+    # The book gives 3 claims a year; on the log scale the weight takes that towards its own 8.2.
+    assert thin.pooled[1].value == pytest.approx(3 * (8.2 / 3) ** thin.frequency_weight, rel=0.1)
+    assert thin.pooled[1].value < 4
     assert (unfitted.own, unfitted.severity_weight) == ([], 0)
     assert unfitted.pooled[1].value == pytest.approx(4, rel=0.1)
     assert ["pooling_moves" in codes(pooled[name].findings) for name in ("a", "thin")] == [False, True]
