@@ -53,6 +53,8 @@ class Loaded[T](Sequence[T]):
 class Executor:
     """Does everything in this process, one thing after another, and writes nothing."""
 
+    stores = False  # whether the run has a folder for posteriors
+
     def compute[T](self, step: Callable[..., T], *arguments: object) -> T:
         """A step is a function of its arguments alone, so it may run on another machine."""
         return attempted(step, *arguments)
@@ -64,9 +66,8 @@ class Executor:
         """A named part of the run, which reads `inputs`. Its value may be set `aside`, out of memory."""
         return Held.of(work())
 
-    def attach(self, key: tuple[Any, ...], make: Callable[[], dict[str, bytes]]) -> bool:
-        """Put files in the run's folder, if it has one. They are cached under `key`."""
-        return False
+    def attach(self, files: dict[str, bytes]) -> None:
+        """Put files in the run's folder."""
 
     def progress(self, text: str) -> None:
         pass

@@ -50,7 +50,9 @@ def run(tmp_path):
         claims = {"amount": "loss", "segment": "line"} | settings.pop("claims", {})
         config = config_from({"claims": claims, "models": {"one": ONE}} | settings)
         executor = Watching(spoil)
-        results = Workflow(executor, Store(folder)).run(config, Held.of(read_book(config, frame))).load()
+        results = (
+            Workflow(config, Held.of(read_book(config, frame)), executor, Store(folder)).results().load()
+        )
         assert folder.fault is None
         return results, executor
 

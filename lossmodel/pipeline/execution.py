@@ -31,6 +31,8 @@ from lossmodel.pipeline.workers import Workers, open_workers
 
 
 class FlowExecutor(Executor):
+    stores = True
+
     def __init__(self, workers: Workers, store: Store, folder: Path, scratch: IO[bytes]) -> None:
         self.workers, self.store, self.folder = workers, store, folder
         self.attached: list[str | None] = []  # the names in the cache of the folder's files
@@ -85,20 +87,21 @@ class FlowExecutor(Executor):
 
         return Held(load)
 
-    def attach(self, key: tuple[Any, ...], make: Callable[[], dict[str, bytes]]) -> bool:
-        self.attached.append(name := self.store.name(*key))
-        self.write(self.store.named(name, make))
-        return True
+    def attach(self, files: dict[str, bytes]) -> None:
+        if files:
+            self._write(files)
+            self.attached.append(name := self.store.name(Executor.attach, files))
+            self.store.put(name, files)
 
     def restore(self, attached: list[str | None]) -> bool:
         """Whether the cache still had all the files that an earlier run attached."""
         for name in attached:
             if (files := self.store.get(name)) is None:
                 return False
-            self.write(files)
+            self._write(files)
         return True
 
-    def write(self, files: dict[str, bytes]) -> None:
+    def _write(self, files: dict[str, bytes]) -> None:
         for name, content in files.items():
             (self.folder / Path(name).name).write_bytes(content)
 

@@ -21,12 +21,13 @@ from lossmodel.pipeline.progress import say, warn
 from lossmodel.pipeline.tasks import as_task, discreet_flow
 from lossmodel.portfolio.book import PACKAGES
 from lossmodel.portfolio.guard import cacheable
+from lossmodel.portfolio.steps import fits_in_words
 from lossmodel.portfolio.study import hardware
 from lossmodel.report import load_results, write_report
 from lossmodel.report.changes import with_changes
 from lossmodel.report.summary import headline_rows, summary_markdown
 from lossmodel.results import Results
-from lossmodel.workflow import Workflow, fits_in_words
+from lossmodel.workflow import Workflow
 
 
 @discreet_flow("lossmodel-run")
@@ -49,19 +50,18 @@ def run_config(config: Path, out: Path = Path("reports")) -> Path:
 def _results(config: Config, book: Held[Book], executor: FlowExecutor) -> Held[Results]:
     """Where nothing at all has changed, no segment's steps need even be looked up."""
     store, versions = executor.store, [version(name) for name in PACKAGES]
-    name = store.name(Workflow.run, config, config.as_yaml(), book.load(), versions, hardware())
+    name = store.name(Workflow.results, config, config.as_yaml(), book.load(), versions, hardware())
     if (kept := store.get(name)) and executor.restore(kept["attached"]):
-        executor.write(kept["tables"])
         return as_task("recall results", lambda: Held.of(_recalled(kept["results"])), book)
-    held = Workflow(executor, store).run(config, book)
+    held = Workflow(config, book, executor, store).results()
     results = held.load()
     if results.capital and (years := results.capital.year_losses):
         years.write(executor.folder)
     findings = chain(results.findings, *(segment.findings for segment in results.segments))
     if cacheable(findings) and not (executor.folder / ERROR).exists():
-        tables = {path.name: path.read_bytes() for path in executor.folder.glob("*.parquet")}
+        executor.attach({path.name: path.read_bytes() for path in executor.folder.glob("*.parquet")})
         document = results.model_dump_json().encode()
-        store.put(name, {"results": document, "tables": tables, "attached": executor.attached})
+        store.put(name, {"results": document, "attached": executor.attached})
     return held
 
 

@@ -17,7 +17,10 @@ class Store(Cache):
     def recall[T](
         self, key: tuple[Any, ...], compute: Callable[[], T], lasting: Callable[[T], bool] = lambda _: True
     ) -> T:
-        return self.named(self.name(*key), compute, lasting)
+        name = self.name(*key)
+        if (value := self.get(name)) is None and lasting(value := compute()):
+            self.put(name, value)
+        return value
 
     def name(self, step: Callable[..., object], *arguments: object) -> str | None:
         try:
@@ -25,13 +28,6 @@ class Store(Cache):
         except Unpackable as fault:
             self.folder.fault = str(fault)
             return None
-
-    def named[T](
-        self, name: str | None, compute: Callable[[], T], lasting: Callable[[T], bool] = lambda _: True
-    ) -> T:
-        if (value := self.get(name)) is None and lasting(value := compute()):
-            self.put(name, value)
-        return value
 
     def get(self, name: str | None) -> Any:
         content = name and self.folder.get(name)

@@ -19,7 +19,7 @@ def study_config(config: Path, out: Path = Path("reports")) -> Path:
     with attempt(settings, out) as draft:
         book = read_claims(settings)
         # One after another and never from the cache, or the times would mean nothing.
-        study = as_task("time fits", lambda: Held.of(Workflow().study(settings, book.load())), book).load()
+        study = as_task("time fits", lambda: Held.of(Workflow(settings, book).study()), book).load()
         write_study(study, draft.path)
         folder = draft.publish("study", f"{len(study.rows)} timed fits")
     get_run_logger().info("Published %s", folder)

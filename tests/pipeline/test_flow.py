@@ -67,9 +67,11 @@ def data_files(folder):
     return {name: content for name, content in contents(folder).items() if name.endswith((".nc", ".parquet"))}
 
 
-@pytest.mark.parametrize(("limit", "value"), [("FEW_SEGMENTS", 1), ("MOST_SENT", 100)])
+@pytest.mark.parametrize(
+    ("limit", "value"), [("workflow.FEW_SEGMENTS", 1), ("portfolio.steps.MOST_SENT", 100)]
+)
 def test_a_run_and_its_rerun_give_the_numbers_of_analyse(site, run, monkeypatch, limit, value):
-    monkeypatch.setattr(f"lossmodel.workflow.{limit}", value)  # as for many segments, or very large ones
+    monkeypatch.setattr(f"lossmodel.{limit}", value)  # as for many segments, or very large ones
     programme = [{"quota_share": {"name": "quota", "share": 0.3}}]
     config = site.config(lines=LINES, claims=DATED, programme=programme)
     with threadpool_limits(2):
@@ -138,7 +140,7 @@ def test_bad_input_at_a_late_stage_leaves_no_folder(site, run, monkeypatch, caps
     def refuse(*_):
         raise InputError("book.yaml, line 3: no such prior")
 
-    monkeypatch.setattr("lossmodel.workflow.Workflow._price", refuse)
+    monkeypatch.setattr("lossmodel.portfolio.steps.Steps.price", refuse)
     with pytest.raises(InputError):
         run(site.config(lines=LINES))
     assert "line 3" in capsys.readouterr().err
@@ -146,7 +148,7 @@ def test_bad_input_at_a_late_stage_leaves_no_folder(site, run, monkeypatch, caps
 
 
 def test_a_crash_leaves_its_traceback_and_no_part_of_a_report(site, run, monkeypatch):
-    def half_written(results, folder):
+    def half_written(results, folder, index):
         (folder / "report.html").touch()
         raise KeyError("spinal injury")
 
@@ -164,9 +166,11 @@ def test_the_server_needs_its_password(server):
 
 
 def test_importing_the_pipeline_sets_no_environment_variable():
-    script = (
-        "import os; before = dict(os.environ); import lossmodel.pipeline.run; assert os.environ == before"
-    )
+    script = """
+import os, polars, threadpoolctl  # which set some of their own
+before = dict(os.environ)
+import lossmodel.pipeline.run
+assert os.environ == before"""
     # Prefect reads DO_NOT_TRACK as it is imported, so that one stays.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_SERVER")}
     subprocess.run([sys.executable, "-c", script], env=environment, check=True)

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from lossmodel.fitting.candidate import posterior_name
 from lossmodel.pipeline.folders import UNFINISHED, new_draft
 from lossmodel.pipeline.history import good_runs
+from lossmodel.portfolio.stored import posterior_name
 from tests.pipeline.sites import contents
 
 
