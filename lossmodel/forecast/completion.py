@@ -17,7 +17,7 @@ from lossmodel.forecast.projection import DelayMix, Projection, loss_years, with
 from lossmodel.formatting import listed, percent
 from lossmodel.ingest.exposure import Exposure, clipped
 from lossmodel.ingest.immature import Immature, immature_years
-from lossmodel.ingest.timeline import day_number
+from lossmodel.ingest.timeline import YEAR, day_number
 from lossmodel.posterior import Posterior
 from lossmodel.results import Estimate
 from lossmodel.results.completion import CompletionResult
@@ -73,9 +73,10 @@ def complete(
     if exposure.valuations and not stated and len(claims):
         completion = _developed(completion, exposure, rng)
     if arrivals := Arrivals.of(completion.claims, exposure, config.claims):
-        return _projected(
-            completion, Projection.of(completion.claims, exposure.cells, arrivals, config, rng), config
-        )
+        if arrivals.kind == "report" and not stated:
+            completion = replace(completion, findings=_standing_low(claims, exposure, arrivals, config))
+        found = Projection.of(completion.claims, exposure.cells, arrivals, config, rng)
+        return _projected(completion, found, config)
     own = immature_years([(claims, exposure.cells)], config.reported, sizes=not stated)
     immature = max(own, exposure.immature, key=lambda one: len(one.years))
     return _without(completion, exposure, immature, immature is own)
@@ -140,6 +141,24 @@ def _without(completion: Completion, exposure: Exposure, immature: Immature, own
         result=CompletionResult(immature_years=years),
         findings=[finding],
     )
+
+
+def _standing_low(claims: Claims, exposure: Exposure, arrivals: Arrivals, config: Config) -> list[Finding]:
+    """Report dates do not show growth. Claims reported as quickly as the last year's should be as large."""
+    latest = arrivals.origin > arrivals.origin.max() - YEAR
+    quick = claims.take(arrivals.high <= np.median(arrivals.high[latest]))
+    immature = immature_years([(quick, exposure.cells)], config.reported, counts=False)
+    if not immature.years:
+        return []
+    finding = Finding(
+        code="amounts_immature",
+        level="warning",
+        message=f"The amounts of {listed([str(year) for year in immature.years], 4)} look immature: the last "
+        f"year's typical claim is {percent(immature.size)} of what earlier years suggest for claims reported "
+        "as quickly. If open claims are yet to grow, claim size and its trend are too low.",
+        remedy="Export snapshots or transactions, state claims.development, or use claims.settled_only.",
+    )
+    return [finding]
 
 
 def _developed(completion: Completion, exposure: Exposure, rng: np.random.Generator) -> Completion:

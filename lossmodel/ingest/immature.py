@@ -23,7 +23,12 @@ class Immature:
     size: float = 1.0  # the same for its typical claim
 
 
-def immature_years(segments: Sequence[tuple[Claims, pl.DataFrame]], stated: Collection[int], sizes: bool) -> Immature:
+def immature_years(
+    segments: Sequence[tuple[Claims, pl.DataFrame]],
+    stated: Collection[int],
+    sizes: bool = True,
+    counts: bool = True,
+) -> Immature:
     """From claims and their exposure's cells. Years with a `stated` share reported are taken as they are."""
     parts = [_by_year(claims, cells) for claims, cells in segments if claims.date is not None and len(claims)]
     if not parts:
@@ -34,10 +39,12 @@ def immature_years(segments: Sequence[tuple[Claims, pl.DataFrame]], stated: Coll
         most += 1
     if not most or count[-1 - BASE_YEARS : -1].mean() < FEWEST:
         return Immature()
-    # A low count is less noisy in logs than it would seem from itself.
-    usual = expected * count.sum() / expected.sum()
-    few, of_count = _falling(years, np.log((count + 0.5) / expected), 1 / np.sqrt((count + 0.5) * np.maximum(count + 0.5, usual)), most)
-    small, of_size = 0, 1.0
+    few, of_count, small, of_size = 0, 1.0, 0, 1.0
+    if counts:  # a low count is less noisy in logs than it would seem from itself
+        usual = np.maximum(expected * count.sum() / expected.sum(), count + 0.5)
+        few, of_count = _falling(
+            years, np.log((count + 0.5) / expected), ((count + 0.5) * usual) ** -0.5, most
+        )
     if sizes and squares.any():
         variance = squares.sum() / count.sum() / count.clip(1e-3)
         small, of_size = _falling(years, total / count.clip(1), variance, most)
@@ -45,15 +52,21 @@ def immature_years(segments: Sequence[tuple[Claims, pl.DataFrame]], stated: Coll
 
 
 def _by_year(claims: Claims, cells: pl.DataFrame) -> pl.DataFrame:
-    """Claims expected at a constant rate and claims seen; sums of their centred log sizes and of the squares."""
+    """Claims expected at a constant rate and claims seen; sums of their centred log sizes and squares."""
     rows = pl.DataFrame({"year": claims.date, "loss": claims.loss}).with_columns(pl.col("year").dt.year())
     if "truncation" not in claims.shared_terms():  # only claims that every year's terms would have shown
-        entry = rows.with_columns(entry=claims.truncation).group_by("year").agg(pl.median("entry"))["entry"].max()
+        entry = (
+            rows.with_columns(entry=claims.truncation).group_by("year").agg(pl.median("entry"))["entry"].max()
+        )
         rows = rows.filter(pl.col("loss") >= entry)
     size = pl.col("loss").abs().log() if not claims.signed else pl.col("loss") * 0
     rows = rows.with_columns(size=size - size.mean())
-    seen = rows.group_by("year").agg(count=pl.len().cast(float), total=pl.sum("size"), squares=(pl.col("size") ** 2).sum())
-    expected = cells.group_by("year").agg(expected=pl.sum("amount") * max(rows.height, 1) / cells["amount"].sum())
+    seen = rows.group_by("year").agg(
+        count=pl.len().cast(float), total=pl.sum("size"), squares=(pl.col("size") ** 2).sum()
+    )
+    expected = cells.group_by("year").agg(
+        expected=pl.sum("amount") * max(rows.height, 1) / cells["amount"].sum()
+    )
     return expected.join(seen, on="year", how="left").fill_null(0.0)
 
 

@@ -145,6 +145,13 @@ def test_a_cut_as_at_a_past_date_is_the_file_of_that_date(kind):
     assert cut.shares.point == pytest.approx(then.shares.point, abs=0.01)
 
 
+def test_report_dates_do_not_hide_amounts_that_stand_low():
+    book = simulate("report", 0, rate=1000)
+    paid = pl.col("paid") * pl.when(pl.col("day").dt.year() == 2026).then(0.5).otherwise(1)
+    assert "amounts_immature" in codes(completed(replace(book, frame=book.frame.with_columns(paid))).findings)
+    assert "amounts_immature" not in codes(completed(book).findings)
+
+
 def plain(counts, sizes=1, seed=0):
     """A file with nothing but years and amounts."""
     rng = np.random.default_rng(seed)
