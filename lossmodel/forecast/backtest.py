@@ -8,106 +8,29 @@ from dataclasses import dataclass, field
 from datetime import date
 
 import numpy as np
-import polars as pl
 
-from lossmodel.aggregate.counts import Counts
 from lossmodel.arrays import Floats, Ints
 from lossmodel.claims import Claims
 from lossmodel.config import Config
-from lossmodel.config.measures import Layer
 from lossmodel.findings import Finding
+from lossmodel.forecast.actuals import Actuals
 from lossmodel.forecast.completion import Completion
 from lossmodel.forecast.experience import Experience, years_of
+from lossmodel.forecast.fan import yearly_rates
 from lossmodel.forecast.frequency import Frequency, forecast_rates
-from lossmodel.forecast.replay import SAMPLE, Risks, SeverityBins, payments
+from lossmodel.forecast.replay import SAMPLE, Risks, SeverityBins
 from lossmodel.forecast.size import SizeModel
 from lossmodel.forecast.track_record import (
-    LEVELS,
     failure,
-    outcome,
-    pinball,
-    rules_of_thumb,
     track_record,
 )
 from lossmodel.posterior import Posterior
 from lossmodel.results.charts import Curve
-from lossmodel.results.forecast import BacktestYear, ForecastResult, LayerOutcome, Outcome, PastYear
+from lossmodel.results.forecast import BacktestYear, ForecastResult
 from lossmodel.severity.base import Severity
 
-LEAST_HISTORY = 3  # years
-MOST_YEARS = 10
-WHOLE = 0.9  # of a year that the window must hold: less would test the seasons
-MATURE = 0.5  # of its claims that must be in the file
 ENOUGH_RISKS = 30  # a year with fewer claims borrows the terms of those just before it
 SIMULATED = 1024
-
-
-@dataclass(frozen=True)
-class Actuals:
-    """What each year of the experience cost, in the money of the day."""
-
-    years: Ints
-    counts: Floats
-    totals: Floats  # (1 + layers, years): insured, then each layer's
-    layers: list[Layer]
-    typical: Floats  # the median claim, or NaN
-    observed: Floats  # the share of the year that lies within the window
-    reported: Floats  # the share of those claims that are in the file
-    volume: Floats  # exposure in the file, over the stated trend's factor: what a rule of thumb divides by
-    unit: float  # is added to a total before its log is taken, so that an empty year has one
-
-    @classmethod
-    def of(cls, completion: Completion, config: Config, layers: list[Layer]) -> "Actuals":
-        assert completion.exposure and completion.claims.date is not None
-        claims, years, cells = completion.claims, completion.years, completion.exposure.cells
-        losses = claims.loss / claims.trend
-        paid = payments(losses, claims.deductible / claims.trend, layers)
-        by_claim = pl.DataFrame({"year": years_of(claims.date), "typical": losses, "trend": claims.trend})
-        by_year = by_claim.with_columns(pl.Series(str(place), row) for place, row in enumerate(paid))
-        by_year = by_year.group_by("year").agg(
-            pl.len(), pl.median("typical"), pl.mean("trend"), pl.exclude("typical", "trend").sum()
-        )
-        days = (pl.col("last").max() - pl.col("first").min()).dt.total_days() + 1
-        table = cells.group_by("year").agg(pl.sum("amount"), days=days).join(by_year, on="year", how="left")
-        table = table.sort("year")
-        counts, shares = table["len"].fill_null(0).to_numpy(), completion.shares.point[0]
-        trend = np.interp(years, years[counts > 0], table["trend"].drop_nulls()) if counts.any() else 1.0
-        return cls(
-            years,
-            counts.astype(float),
-            table.select(map(str, range(len(paid)))).fill_null(0).to_numpy().T,
-            layers,
-            table["typical"].to_numpy(),
-            np.minimum(table["days"].to_numpy() / 365, 1),
-            shares * [config.reported.get(year, 1.0) for year in years],
-            table["amount"].to_numpy() * completion.money_shares / trend,
-            float(np.median(paid[0])),
-        )
-
-    def testable(self) -> Ints:
-        """The places of the last years that can be forecast and judged."""
-        earlier = self.counts.cumsum() - self.counts
-        able = (self.observed >= WHOLE) & (self.reported >= MATURE) & (earlier > 0)
-        return np.flatnonzero(able & (np.arange(len(able)) >= LEAST_HISTORY))[-MOST_YEARS:]
-
-    def judged(self, place: int, counts: Floats, totals: Floats) -> BacktestYear:
-        """Against equally likely values of the year's count, and rows of them for its `totals`."""
-        actual, whole = self.totals[:, place], self.observed[:place] >= WHOLE
-        past = np.flatnonzero(whole) if whole.sum() >= LEAST_HISTORY else np.arange(place)
-        as_if = self.totals[0, past] * self.volume[place] / self.volume[past]
-        rules = rules_of_thumb(self.years[past], np.log(as_if + self.unit), self.years[place])
-        quantiles, seen = np.quantile(totals[0], LEVELS, method="inverted_cdf"), np.log(actual[0] + self.unit)
-        return BacktestYear(
-            year=int(self.years[place]),
-            **outcome(actual[0], totals[0]),
-            count=Outcome(**outcome(self.counts[place], counts)),
-            layers=[
-                LayerOutcome(attachment=layer.attachment, limit=layer.limit, **outcome(*pair))
-                for layer, *pair in zip(self.layers, actual[1:], totals[1:], strict=False)
-            ],
-            score=pinball(np.log(quantiles + self.unit), seen),
-            rules={name: pinball(rule, seen) for name, rule in rules.items()},
-        )
 
 
 @dataclass(frozen=True)
@@ -148,17 +71,12 @@ def backtest(
     result = ForecastResult(
         year=frequency.year,
         frequency=config.forecast.frequency,
-        years=_past(actuals),
+        years=actuals.listed(),
         count=_count_level(frequency, actuals),
+        seen_share=experience.seen[-1],
         track_record=record,
     )
     return Backtest(years, result, failure(years, record) if record else [])
-
-
-def yearly_rates(counts: Counts, rng: np.random.Generator) -> Floats:
-    """Each draw's mean, times a year's own noise."""
-    contagion = counts.contagion.clip(1e-12)
-    return counts.mean * rng.gamma(1 / contagion, contagion)
 
 
 def _known(completion: Completion, experience: Experience, year: int, rng: np.random.Generator) -> Experience:
@@ -196,20 +114,13 @@ def _log_scales(size: SizeModel, year: int, rng: np.random.Generator) -> Floats:
     return size.as_at(year, rng).thinned(SIMULATED).draws - mix
 
 
-def _past(actuals: Actuals) -> list[PastYear]:
-    columns = actuals.years, actuals.totals[0], actuals.counts, actuals.typical
-    return [
-        PastYear(year=year, total=total, count=count, typical=typical if count else None, covered=covered)
-        for year, total, count, typical, covered in zip(
-            *columns, actuals.observed * actuals.reported, strict=True
-        )
-    ]
-
-
 def _count_level(frequency: Frequency, actuals: Actuals) -> Curve:
     """Of the claims that pass their deductibles: in the forecast year, as many as in the last."""
     experience = frequency.experience
     whole = experience.exposure / (actuals.observed * actuals.reported) / frequency.result.forecast_exposure
     ahead = np.quantile(frequency.counts.draws.mean, [0.05, 0.5, 0.95]) * experience.seen[-1]
-    low, middle, high = np.column_stack([frequency.levels * whole * experience.seen, ahead]).tolist()
-    return Curve(name="claims", x=[*actuals.years, frequency.year], y=middle, low=low, high=high)
+    past = actuals.years < frequency.year
+    low, middle, high = np.column_stack(
+        [(frequency.levels * whole * experience.seen)[:, past], ahead]
+    ).tolist()
+    return Curve(name="claims", x=[*actuals.years[past], frequency.year], y=middle, low=low, high=high)

@@ -3,10 +3,12 @@
 Totals are of the insured loss, in the money of each year, for the claims that are in the file.
 """
 
+from math import inf
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from lossmodel.formatting import amount, counted, percent
 from lossmodel.results.charts import Curve
 from lossmodel.results.fits import Figure
 
@@ -74,6 +76,9 @@ class ForecastResult(BaseModel, frozen=True):
         description="The level of claims in a whole year (y) at each year's exposure (x), the forecast year "
         "last, with its 90% band."
     )
+    seen_share: float = Field(
+        1.0, description="Of the last year's losses, those that passed their deductible."
+    )
     total: Curve | None = Field(
         None, description="The median total of a whole year at each year's level, the forecast year last."
     )
@@ -82,3 +87,40 @@ class ForecastResult(BaseModel, frozen=True):
     )
     count_fan: Curve | None = Field(None, description="The same for its number of claims.")
     track_record: TrackRecord | None = Field(None, description="Null with too few years for a backtest.")
+
+
+class SegmentBacktest(BaseModel, frozen=True):
+    name: str
+    backtest: list[BacktestYear]
+    track_record: TrackRecord
+
+
+class Validation(BaseModel, frozen=True):
+    """What `lossmodel backtest` writes: forecasts for which every model was fitted again."""
+
+    name: str
+    segments: list[SegmentBacktest]
+
+    @property
+    def passes(self) -> bool:
+        return all(segment.track_record.passes for segment in self.segments)
+
+    def lines(self) -> list[str]:
+        found = []
+        for segment in self.segments:
+            record, inside = segment.track_record, sum(one.inside for one in segment.backtest)
+            best = min(filter(None, record.rules.values()), default=None)
+            score = (
+                f"; score {record.score:.3f}, best rule of thumb {best:.3f}" if record.score and best else ""
+            )
+            found.append(
+                f"{segment.name} {'passes' if record.passes else 'fails'}: {inside} of "
+                f"{counted(record.years, 'year')} inside the 90% interval{score}"
+            )
+            for one in segment.backtest:
+                low, median, high = (amount(inf if x is None else x) for x in (one.low, one.median, one.high))
+                found.append(
+                    f"  {one.year}: actual {amount(one.actual)}, forecast {median} ({low} to {high}), "
+                    f"percentile {percent(one.percentile)}"
+                )
+        return found
