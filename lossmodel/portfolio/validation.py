@@ -1,4 +1,4 @@
-"""The backtest with nothing reused: the files are read, and every model fitted, as at each past year's end."""
+"""The backtest with nothing reused: the files are read, and every model fitted, as at each year's end."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
