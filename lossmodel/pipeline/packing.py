@@ -27,8 +27,8 @@ from lossmodel.severity.families.family import Family
 from lossmodel.source import source_digest
 
 LIBRARIES = ("arviz-stats", "numba", "numpy", "pymc", "pytensor", "scipy")
-# These change no figure. A claim's row moves with other segments' claims, and a timing with every run.
-INCIDENTAL = {("Claims", "row"), ("ClaimSummary", "seconds")}
+# These change no figure: a place that moves with other segments' claims, a timing, and a memo.
+INCIDENTAL = {("Claims", "row"), ("ClaimSummary", "seconds"), ("Job", "searches")}
 PLAIN = {type(None), bool, int, float, str}
 FROM_TEXT: dict[str, Callable[[Any], object]] = {
     "date": date.fromisoformat,
