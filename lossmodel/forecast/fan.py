@@ -4,18 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lossmodel.aggregate.compound import Compound
 from lossmodel.aggregate.counts import Counts
-from lossmodel.aggregate.measures import AggregateLoss
-from lossmodel.aggregate.solver import solve
-from lossmodel.aggregate.survival_table import SurvivalTable
+from lossmodel.aggregate.measures import AggregateLoss, sample_of, total_of
 from lossmodel.arrays import Floats
 from lossmodel.results.charts import Curve
 from lossmodel.results.forecast import ForecastResult
 from lossmodel.results.size import SizeResult
 
 FAN = [0.05, 0.25, 0.5, 0.75, 0.95]
-DRAWS = 256
 
 
 def yearly_rates(counts: Counts, rng: np.random.Generator) -> Floats:
@@ -24,14 +20,15 @@ def yearly_rates(counts: Counts, rng: np.random.Generator) -> Floats:
     return counts.mean * rng.gamma(1 / contagion, contagion)
 
 
-def total_quantiles(loss: AggregateLoss, levels: Sequence[float], draws: int = DRAWS) -> Floats:
-    """Of the predictive distribution, from draws that are spread evenly over the loss cost."""
-    order = np.argsort(loss.cost.draws, kind="stable")
-    count = min(draws, len(order))
-    rows = order[(2 * np.arange(count) + 1) * len(order) // (2 * count)]
-    severity, counts = (part.thinned(len(order)).take(rows).draws for part in (loss.severity, loss.counts))
-    year = solve(Compound(SurvivalTable(severity), counts), np.arange(count), [0.5, max(levels)]).distribution
-    return np.array([year.predictive_var(level) for level in levels])
+def total_quantiles(loss: AggregateLoss, levels: Sequence[float]) -> Floats:
+    """Of the predictive distribution."""
+    return total_of(loss.sources, sample_of(loss.sources), levels).predictive[0]
+
+
+def claim_counts(loss: AggregateLoss, seen_share: float, rng: np.random.Generator) -> Floats:
+    """Equally likely numbers of claims in the year."""
+    rates = np.sum([yearly_rates(source.counts.draws, rng) for source in loss.sources], axis=0)
+    return rng.poisson(np.tile(rates, 4) * seen_share).astype(float)
 
 
 def with_fan(
@@ -39,16 +36,14 @@ def with_fan(
 ) -> ForecastResult:
     """The past's level of the total is the forecast's median, taken back by the levels of count and size."""
     totals, years, count = total_quantiles(insured, FAN), np.array(result.count.x), np.array(result.count.y)
-    totals[FAN.index(0.5)] = insured.tails.predictive[0, insured.tails.levels.index(0.5)]  # from all draws
+    totals[FAN.index(0.5)] = insured.tails.predictive[0, insured.tails.levels.index(0.5)]  # to the last digit
     prices, trend = np.ones(len(years)), size.trend if size else None
     if trend and trend.basis == "stated":
         prices = (1 + (trend.rate.value or 0)) ** (years - result.year)
     elif trend and trend.level:
         prices = np.interp(years, trend.level.x, np.array(trend.level.y, dtype=float))
     level = totals[FAN.index(0.5)] * count * prices / (count[-1] * prices[-1])
-    counts = rng.poisson(
-        yearly_rates(insured.counts.draws, rng) * result.seen_share, (8, len(insured.counts))
-    )
+    counts = claim_counts(insured, result.seen_share, rng)
     fans = {
         "total": Curve(name="total", x=result.count.x, y=level.tolist()),
         "fan": Curve(name="total", x=FAN, y=np.sort(totals).tolist()),

@@ -14,7 +14,7 @@ from lossmodel.fitting.jobs import generator
 from lossmodel.forecast.actuals import LEAST_HISTORY, Actuals
 from lossmodel.forecast.backtest import SIMULATED
 from lossmodel.forecast.completion import complete, config_as_at
-from lossmodel.forecast.fan import total_quantiles, yearly_rates
+from lossmodel.forecast.fan import claim_counts, total_quantiles
 from lossmodel.forecast.track_record import track_record
 from lossmodel.ingest import Book, read_book
 from lossmodel.portfolio.prices import PricedSegment
@@ -97,9 +97,9 @@ def scored(cut: Cut, priced: Sequence[PricedSegment]) -> dict[str, BacktestYear]
         if name in cut.actuals and insured and forecast:
             actuals, rng = cut.actuals[name], generator(cut.config.seed, name, f"backtest {cut.year}")
             place = int(np.searchsorted(actuals.years, cut.year))
-            quantiles = total_quantiles(insured, special.ndtr(SCORES).tolist(), SIMULATED)
+            quantiles = total_quantiles(insured, special.ndtr(SCORES).tolist())
             totals = np.interp(special.ndtri((np.arange(SIMULATED) + 0.5) / SIMULATED), SCORES, quantiles)
-            counts = rng.poisson(yearly_rates(insured.counts.draws, rng) * forecast.seen_share)
+            counts = claim_counts(insured, forecast.seen_share, rng)
             found[name] = actuals.judged(place, counts, totals[None] * actuals.size[place])
     return found
 
