@@ -1,11 +1,10 @@
 """The forecast year's total and count as quantiles, to set beside the past years."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from lossmodel.aggregate.counts import Counts
-from lossmodel.aggregate.measures import AggregateLoss, sample_of, total_of
+from lossmodel.aggregate.measures import AggregateLoss
+from lossmodel.aggregate.tails import TAILS
 from lossmodel.arrays import Floats
 from lossmodel.results.charts import Curve
 from lossmodel.results.forecast import ForecastResult
@@ -20,11 +19,6 @@ def yearly_rates(counts: Counts, rng: np.random.Generator) -> Floats:
     return counts.mean * rng.gamma(1 / contagion, contagion)
 
 
-def total_quantiles(loss: AggregateLoss, levels: Sequence[float]) -> Floats:
-    """Of the predictive distribution."""
-    return total_of(loss.sources, sample_of(loss.sources), levels).predictive[0]
-
-
 def claim_counts(loss: AggregateLoss, seen_share: float, rng: np.random.Generator) -> Floats:
     """Equally likely numbers of claims in the year."""
     rates = np.sum([yearly_rates(source.counts.draws, rng) for source in loss.sources], axis=0)
@@ -35,8 +29,8 @@ def with_fan(
     result: ForecastResult, size: SizeResult | None, insured: AggregateLoss, rng: np.random.Generator
 ) -> ForecastResult:
     """The past's level of the total is the forecast's median, taken back by the levels of count and size."""
-    totals, years, count = total_quantiles(insured, FAN), np.array(result.count.x), np.array(result.count.y)
-    totals[FAN.index(0.5)] = insured.tails.predictive[0, insured.tails.levels.index(0.5)]  # to the last digit
+    totals = np.interp(FAN, 1 - TAILS, insured.tails.amounts)
+    years, count = np.array(result.count.x), np.array(result.count.y)
     prices, trend = np.ones(len(years)), size.trend if size else None
     if trend and trend.basis == "stated":
         prices = (1 + (trend.rate.value or 0)) ** (years - result.year)
@@ -46,7 +40,7 @@ def with_fan(
     counts = claim_counts(insured, result.seen_share, rng)
     fans = {
         "total": Curve(name="total", x=result.count.x, y=level.tolist()),
-        "fan": Curve(name="total", x=FAN, y=np.sort(totals).tolist()),
+        "fan": Curve(name="total", x=FAN, y=totals.tolist()),
         "count_fan": Curve(name="claims", x=FAN, y=np.quantile(counts, FAN, method="inverted_cdf").tolist()),
     }
     return result.model_copy(update=fans)

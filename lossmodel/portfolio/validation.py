@@ -7,6 +7,7 @@ from datetime import date
 import numpy as np
 from scipy import special
 
+from lossmodel.aggregate.measures import sample_of, total_of
 from lossmodel.config import Config
 from lossmodel.config.origin import Problem
 from lossmodel.config.terms import Terms
@@ -14,13 +15,14 @@ from lossmodel.fitting.jobs import generator
 from lossmodel.forecast.actuals import LEAST_HISTORY, Actuals
 from lossmodel.forecast.backtest import SIMULATED
 from lossmodel.forecast.completion import complete, config_as_at
-from lossmodel.forecast.fan import claim_counts, total_quantiles
+from lossmodel.forecast.fan import claim_counts
 from lossmodel.forecast.track_record import track_record
 from lossmodel.ingest import Book, read_book
 from lossmodel.portfolio.prices import PricedSegment
 from lossmodel.results.forecast import BacktestYear, SegmentBacktest, Validation
 
 SCORES = np.linspace(-3, 3, 25)  # at which the predictive total is computed
+LEVELS = special.ndtr(SCORES).tolist()
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,7 @@ def scored(cut: Cut, priced: Sequence[PricedSegment]) -> dict[str, BacktestYear]
         if name in cut.actuals and insured and forecast:
             actuals, rng = cut.actuals[name], generator(cut.config.seed, name, f"backtest {cut.year}")
             place = int(np.searchsorted(actuals.years, cut.year))
-            quantiles = total_quantiles(insured, special.ndtr(SCORES).tolist())
+            quantiles = total_of(insured.sources, sample_of(insured.sources), LEVELS).predictive[0]
             totals = np.interp(special.ndtri((np.arange(SIMULATED) + 0.5) / SIMULATED), SCORES, quantiles)
             counts = claim_counts(insured, forecast.seen_share, rng)
             found[name] = actuals.judged(place, counts, totals[None] * actuals.size[place])
