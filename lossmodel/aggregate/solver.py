@@ -15,14 +15,13 @@ from lossmodel.aggregate.distribution import Distribution, Table
 from lossmodel.aggregate.kernels import tabulate
 from lossmodel.aggregate.lattice import Lattice
 from lossmodel.arrays import Floats, Ints
-from lossmodel.posterior import spread_over
 
 RATIO = 8
 FIRST_POINTS, MOST_POINTS = 512, 1 << 14
 MOST_WORK = 4_500_000  # for all draws on one grid
 MOST_FINER, MOST_WIDER = 32, 14  # rungs beside the first; a quantile beyond the widest counts as infinite
 TOLERANCE = 5e-4
-PROBES = 12
+PROBES, LEAST_PROBES = 24, 8  # fewer where a transform is dear
 WIDEST = 4  # spans; a wider distribution's grids start at zero
 NEGLIGIBLE = 1e-6  # the probability within a grid, below which a draw is left out of it
 
@@ -39,7 +38,8 @@ def solve(loss: Loss, draws: Ints, levels: Sequence[float], reach: float = 0.0) 
 
     Grids are refined until a few draws agree with those twice as fine.
     """
-    probes = spread_over(len(draws), PROBES)
+    count = max(PROBES * FIRST_POINTS // loss.effort(FIRST_POINTS), LEAST_PROBES)
+    probes = np.unique(np.linspace(0, len(draws) - 1, count).astype(int))
     least, high = loss.bounds(draws, 1 - max(levels))
     span = 1.25 * float(np.quantile(high - least, 0.9))
     # The tilt magnifies what lies below a grid, which swamps a grid far narrower than the distribution.

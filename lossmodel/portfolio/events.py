@@ -19,6 +19,7 @@ from lossmodel.config import Config
 from lossmodel.config.measures import Measures
 from lossmodel.fitting.summary import LEAST_AMOUNTS, LEAST_CLAIMS
 from lossmodel.ingest import Book
+from lossmodel.ingest.evident import evident_threshold
 from lossmodel.ingest.exposure import Exposure
 from lossmodel.portfolio.draws import SegmentDraws
 from lossmodel.portfolio.plan import SegmentInput
@@ -118,10 +119,10 @@ class EventClaims:
         found = []
         for label, column, least in bases:
             amounts = events[column].to_numpy()
+            evident = evident_threshold(amounts) if "threshold" in config.claims.evident else None
+            threshold = max(rows[least].to_numpy().min(), evident or 0)
             dates: dict[str, Any] = {fact: events[fact].to_numpy() for fact in facts}
-            claims = Claims.of(
-                amounts, threshold=min(rows[least].to_numpy().min(), amounts.min()), segment=label, **dates
-            )
+            claims = Claims.of(amounts, threshold=min(threshold, amounts.min()), segment=label, **dates)
             found.append(SegmentInput(replace(claims, trend=events["trend"].to_numpy()), 0, exposure, config))
         return found
 

@@ -1,6 +1,6 @@
 """How the simulated figures vary with the posterior draw.
 
-Every sampled draw runs through the same few hundred random years, so that their figures differ by their
+Every sampled draw runs through the same random years, so that their figures differ by their
 parameters and not by luck. The luck that they share is then scaled away, against the predictive years.
 """
 
@@ -16,7 +16,7 @@ from lossmodel.arrays import Floats
 from lossmodel.reinsurance.programme import cede, reinstated
 from lossmodel.reinsurance.simulation import Simulated
 
-DRAWS_AT_ONCE = 16
+DRAWS_AT_ONCE = 4  # which share the years of a block among them
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class ByDraw:
         model, count = years.model, years.blocks[0].gross.shape[1]
         # A stop loss pays by how the segments move together, and reordered years cannot be weighted.
         stretched = model.copula is None or not any(cover.step.stop_loss for cover in model.covers)
-        period = 1 << max(count // DRAWS_AT_ONCE * (1 if stretched else 4), 32).bit_length() - 1
+        period = 1 << (count // DRAWS_AT_ONCE - 1).bit_length()
         points, seed, parts = simulator.points(period, rng), int(rng.integers(2**63)), []
         shares = np.array([model.mix.sum(axis=1), model.kept.sum(axis=1)])
         for draws in np.array_split(np.arange(len(sample)), -(-len(sample) // DRAWS_AT_ONCE)):

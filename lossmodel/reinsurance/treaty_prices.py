@@ -9,9 +9,10 @@ import numpy as np
 from lossmodel.aggregate.empirical import standard_error
 from lossmodel.aggregate.sample import DrawSample
 from lossmodel.arrays import Floats
-from lossmodel.config.programme import Step, TowerLayer
+from lossmodel.config.programme import QuotaShare, Step, StopLoss, TowerLayer
 from lossmodel.posterior import Posterior
 from lossmodel.reinsurance.by_draw import ByDraw
+from lossmodel.reinsurance.programme import Cover
 from lossmodel.reinsurance.simulation import Simulated
 from lossmodel.results import Estimate
 from lossmodel.results.capital import BookFigure, TreatyResult
@@ -51,14 +52,29 @@ class TreatyPrices:
         figures = self.years.each("treaties")
         return figures[:, 0] - self.years.each("means") @ self._slopes.T, figures[:, 2]
 
+    def _scale(self, cover: Cover, treaty: QuotaShare | StopLoss) -> Floats:
+        """For each draw, what a layer would cost on the gross claims with no aggregate terms."""
+        model, ones = self.years.model, np.ones(len(self.sample.features))
+        if not isinstance(treaty, TowerLayer):
+            return ones
+        ends, shares = (treaty.attachment, treaty.attachment + treaty.limit), model.mix @ cover.segments
+        each = (
+            share * one.layer_cost(*ends).draws
+            for one, share in zip(model.sources, shares, strict=True)
+            if share
+        )
+        return sum(each, 1e-200 * ones)
+
     @cached_property
     def _draws(self) -> list[Floats]:
-        """The same for all posterior draws, scaled to the blocks' mean."""
-        found = []
+        """The same for all posterior draws. Only their ratio to the scale needs the sample and its years."""
+        covers, found = self.years.model.covers, []
+        scales = np.transpose([self._scale(cover, one) for cover in covers for one in cover.step.treaties])
         for sampled, blocks in zip(
             (self.by_draw.bounded, self.by_draw.reinstated), self._blocks, strict=True
         ):
-            each, wanted = self.sample.spread(Posterior(sampled, sampled)).draws, blocks.mean(axis=0)
+            ratios, wanted = sampled / scales[self.sample.rows], blocks.mean(axis=0)
+            each = scales * self.sample.spread(Posterior(ratios, ratios)).draws
             usable = each.mean(axis=0) * wanted > 0
             found.append(np.where(usable, each * wanted / np.where(usable, each.mean(axis=0), 1), wanted))
         return found

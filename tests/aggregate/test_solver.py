@@ -41,6 +41,10 @@ def compound_gamma(rate, mean, shape):
     return survival, stop_loss
 
 
+def pooled_var(found, level):
+    return found.predictive_var([level], np.full(len(found), 1 / len(found)))[0]
+
+
 def quantile_of(survival, level, high):
     return 0.0 if survival(0) <= 1 - level else optimize.brentq(lambda x: survival(x) - (1 - level), 0, high)
 
@@ -59,7 +63,7 @@ def test_geometric_exponential_meets_its_closed_form(rate):
         var = max((1 + rate) * np.log(rate / (1 + rate) / (1 - level)), 0)
         tvar = var + rate * np.exp(-var / (1 + rate)) / (1 - level)
         assert found.var(level)[0] == pytest.approx(var, rel=1e-3)
-        assert found.tvar(level, found.var(level))[0] == pytest.approx(tvar, rel=1e-3)
+        assert found.tvar(level, found.var([level]))[0, 0] == pytest.approx(tvar, rel=1e-3)
 
 
 @pytest.mark.parametrize("rate", [0.1, 5000, 1_000_000])
@@ -73,7 +77,7 @@ def test_any_rate_meets_the_exact_series(rate):
         # Against the sd, since 0.1% of a million claims' total would say nothing about its spread.
         var = quantile_of(survival, level, 700 * rate + 100 * sd)
         assert found.var(level)[0] == pytest.approx(var, abs=0.01 * sd)
-        assert found.tvar(level, found.var(level))[0] == pytest.approx(
+        assert found.tvar(level, found.var([level]))[0, 0] == pytest.approx(
             var + stop_loss(var) / (1 - level), abs=0.01 * sd
         )
 
@@ -97,7 +101,7 @@ def test_agrees_with_simulation(severity, rate, contagion):
     found, years = distribution_of(severity, rate, contagion), by_year(claims)
     for level in LEVELS:
         assert_is_quantile(found.var(level)[0], level, years)
-    assert np.isinf(found.tvar(0.99, found.var(0.99))[0]) == (not severity.has_mean()[0])
+    assert np.isinf(found.tvar(0.99, found.var([0.99]))[0, 0]) == (not severity.has_mean()[0])
 
 
 def test_a_quantile_on_an_atom_is_that_atom():
@@ -105,7 +109,7 @@ def test_a_quantile_on_an_atom_is_that_atom():
     found = distribution_of(tariff, 2.0)
     for level in LEVELS:
         exact = 1204.5 * stats.poisson.ppf(level, 2.0)
-        assert (found.var(level)[0], found.predictive_var(level)) == pytest.approx((exact, exact), rel=1e-12)
+        assert (found.var(level)[0], pooled_var(found, level)) == pytest.approx((exact, exact), rel=1e-12)
 
 
 def test_predictive_quantile_pools_distributions_and_keeps_a_draw_for_the_whole_year():
@@ -115,7 +119,7 @@ def test_predictive_quantile_pools_distributions_and_keeps_a_draw_for_the_whole_
         found, each = distribution_of(draws, rate), [compound_gamma(rate, mean, 1.0)[0] for mean in means]
         for level in LEVELS:
             pooled = quantile_of(lambda x, each=each: np.mean([one(x) for one in each]), level, 100 * rate)
-            assert found.predictive_var(level) == pytest.approx(pooled, rel=1e-3)
+            assert pooled_var(found, level) == pytest.approx(pooled, rel=1e-3)
             assert found.var(level) == pytest.approx(
                 means * quantile_of(each[0], level, 100 * rate), rel=1e-3
             )
@@ -148,7 +152,7 @@ def test_many_like_segments_are_one_large_one(component, rate, contagion):
     found = solve(Independent(parts), ONE, LEVELS).distribution
     whole = distribution_of(severity, count * rate, contagion / count)
     for level in LEVELS:
-        var, expected = found.var(level), whole.var(level)
+        var, expected = found.var([level]), whole.var([level])
         assert var == pytest.approx(expected, rel=1e-3)
         assert found.tvar(level, var) == pytest.approx(whole.tvar(level, expected), rel=1e-3)
 
@@ -172,14 +176,18 @@ def test_ceded_and_net_agree_with_simulation(rate, contagion, terms):
     )
     paid = np.clip(by_year(np.clip(claims - 2, 0, 4)) - layer.aggregate_deductible, 0, layer.aggregate_limit)
     losses = solve(replace(gross, slices=ceded(2, 4)), ONE, LEVELS, reach=70).distribution
-    kept = NetOfTreaty(gross, layer, ONE) if terms else replace(gross, slices=retained(2, 4))
+    kept = NetOfTreaty(gross, layer) if terms else replace(gross, slices=retained(2, 4))
     views = Recoveries(losses, layer), solve(kept, ONE, LEVELS).distribution
     for found, years in zip(views, (paid, by_year(claims) - paid), strict=True):
         for level in LEVELS[:4]:
             var = found.var(level)[0]
             assert_is_quantile(var, level, years)
-            assert_is_mean(found.tvar(level, [var])[0], var + np.maximum(years - var, 0) / (1 - level))
-    assert sum(view.stop_loss(0)[0] for view in views) == pytest.approx(rate * severity.mean()[0], rel=1e-3)
+            assert_is_mean(
+                found.tvar(level, np.array([[var]]))[0, 0], var + np.maximum(years - var, 0) / (1 - level)
+            )
+    assert sum(view.stop_loss(0)[0, 0] for view in views) == pytest.approx(
+        rate * severity.mean()[0], rel=1e-3
+    )
 
 
 @pytest.mark.parametrize(
@@ -197,7 +205,7 @@ def test_net_of_an_unusual_treaty_agrees_with_simulation(terms):
     claims, by_year = simulate(severity, 1.5, 300_000, np.random.default_rng(5))
     losses = by_year(np.clip(claims - layer.attachment, 0, layer.limit))
     years = by_year(claims) - np.clip(losses - layer.aggregate_deductible, 0, layer.aggregate_limit)
-    found = solve(NetOfTreaty(compound_of(severity, 1.5), layer, ONE), ONE, LEVELS).distribution
+    found = solve(NetOfTreaty(compound_of(severity, 1.5), layer), ONE, LEVELS).distribution
     for level in LEVELS:
         assert_is_quantile(round(found.var(level)[0], 6), level, years.round(6))
 
@@ -205,7 +213,7 @@ def test_net_of_an_unusual_treaty_agrees_with_simulation(terms):
 def test_ceded_plus_net_means_equal_the_gross_mean_in_each_draw():
     draws = posterior_of(severity_of(("burr", 3.0, 1.5, 2.5)), np.random.default_rng(4), 0.1).thinned(64)
     gross, paid, kept = (
-        distribution_of(draws, 30, slices=part).stop_loss(0)
+        distribution_of(draws, 30, slices=part).stop_loss(0)[:, 0]
         for part in (WHOLE, ceded(8, 20), retained(8, 20))
     )
     assert paid + kept == pytest.approx(gross, rel=1e-6)
@@ -233,5 +241,5 @@ def test_draws_of_very_different_sizes_are_each_right(orders):
     found, (survival, _) = distribution_of(severity, 300), compound_gamma(300, 1.0, 1.0)
     for level in LEVELS:
         assert found.var(level) == pytest.approx(means * quantile_of(survival, level, 1000), rel=1e-3)
-    pooled = found.predictive_var(0.9)
+    pooled = pooled_var(found, 0.9)
     assert np.mean([survival(pooled / mean) for mean in means]) == pytest.approx(0.1, rel=1e-3)

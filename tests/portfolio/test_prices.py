@@ -6,17 +6,25 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import integrate, stats
 
+from lossmodel.aggregate.measures import layer_tails
+from lossmodel.aggregate.sample import DrawSample
+from lossmodel.aggregate.tails import tails_of
 from lossmodel.claims import Claims
-from lossmodel.portfolio import prices
+from lossmodel.config.measures import Layer
+from lossmodel.forecast.frequency import fit_frequency
+from lossmodel.posterior import Posterior
 from lossmodel.reinsurance.layers import Pricer
 from lossmodel.results import Results
-from lossmodel.risk.estimator import Estimator, with_best_guess
+from lossmodel.risk.estimator import Estimator
 from tests.portfolio.builders import assert_is_mean, assert_is_quantile, book_of, concluded, posterior_of
+from tests.reinsurance.books import source_of
 from tests.support import codes, model_of, results_of, severity_of
 
 TRUE = stats.lognorm(1.2, scale=1000)
 LOGNORMAL = severity_of(("lognormal", 1000.0, 1.2))
-WINDOW = {"from": 2011, "to": 2020}
+# Steady books, whose rate has a Gamma posterior.
+DATED = {"date": "year", "trend": {"rate": 0}}
+STEADY = {"experience": {"from": 2011, "to": 2020}, "forecast": {"frequency": "constant"}}
 TREATY = {"limit": 6000, "attachment": 4000, "aggregate_deductible": 5000, "aggregate_limit": 12_000}
 LAYERS = [
     {"limit": 6000, "attachment": 4000},
@@ -36,8 +44,8 @@ def claims_of(counts):
 
 
 def priced(counts, severities, claims=None, **settings):
-    claims = {"date": "year", "segment": "line", **(claims or {})}
-    return concluded(*book_of(claims_of(counts), claims=claims, experience=WINDOW, **settings), severities)
+    claims = {**DATED, "segment": "line", **(claims or {})}
+    return concluded(*book_of(claims_of(counts), claims=claims, **STEADY, **settings), severities)
 
 
 @pytest.fixture(scope="module")
@@ -98,8 +106,8 @@ def test_predictive_figures_of_every_view_agree_with_simulation(layered):
 @given(st.floats(0.6, 4), st.lists(st.integers(1, 10_000), min_size=3, max_size=6, unique=True))
 def test_limit_factors_rise_and_are_concave(alpha, limits):
     best = severity_of(("pareto", 100.0, alpha), weights=[0.8, 0.2], masses=[250.0])
-    severity = with_best_guess(posterior_of(best, np.random.default_rng(3), 0.1), best)
-    pricer = Pricer(Claims.of([1.0, 500.0]), 2, severity, None, Estimator({}, len(severity) - 1))
+    severity = Posterior(posterior_of(best, np.random.default_rng(3), 0.1), best)
+    pricer = Pricer(Claims.of([1.0, 500.0]), 2, severity, None, Estimator())
     factors = pricer.limit_factors(sorted(limits))
     for figure in ("predictive", "plug_in"):
         values = [getattr(one.factor, figure) for one in factors]
@@ -108,19 +116,23 @@ def test_limit_factors_rise_and_are_concave(alpha, limits):
         assert all(first >= second > 0 for first, second in pairwise(slopes))
 
 
-def test_net_lies_between_gross_and_gross_less_the_aggregate_limit_under_great_doubt():
-    layer = {"limit": 1000, "attachment": 1000, "aggregate_limit": 2000}
-    config, book = book_of(
-        claims_of({"a": 10}), claims={"date": "year"}, experience=WINDOW, measures={"layers": [layer]}
+@pytest.mark.parametrize("terms", [{}, {"aggregate_limit": 2000}])
+def test_before_any_clamp_net_lies_between_gross_and_gross_less_the_most_recovered(terms):
+    source, layer = (
+        source_of(severity_of(("pareto", 1000.0, 2.0)), 1, spread=0.3),
+        Layer(limit=1000, attachment=1000, **terms),
     )
-    gross, _, net = (
-        concluded(config, book, {"all": severity_of(("pareto", 1000.0, 2.0))}, doubt=0.3)
-        .segments[0]
-        .money.annual
+    sample, levels = DrawSample.of([source]), [0.9, 0.99, 0.995]
+    gross = source.compound(sample.rows, layer.ends)
+    whole, (_, _, rest, net) = (
+        tails_of(gross, sample, levels),
+        layer_tails(source, gross, sample, layer, levels),
     )
-    for whole, kept in zip(gross.var, net.var, strict=True):
-        assert 0.999 * whole.predictive - 2000 <= kept.predictive <= whole.predictive
-        assert kept.value <= whole.value
+    for figure in (lambda one: one.predictive[0], lambda one: np.median(one.each.draws[:, 0], axis=0)):
+        assert (figure(net) < figure(whole)).all()
+        # Aggregate terms have their own, smaller sample of draws.
+        assert (figure(net) >= 0.97 * figure(rest)).all()
+        assert (figure(net) >= 0.97 * figure(whole) - terms.get("aggregate_limit", np.inf)).all()
 
 
 def test_a_layer_below_the_floor_gets_no_price():
@@ -170,11 +182,10 @@ def test_a_total_that_lacks_a_segment_is_not_given():
 
 
 def test_a_fault_in_one_segment_spares_the_others(monkeypatch):
-    def faulty(experience, *others):
-        return 1 / 0 if experience.claims.sum() == 30 else fit_counts(experience, *others)
+    def faulty(completion, *others):
+        return 1 / 0 if len(completion.claims) == 30 else fit_frequency(completion, *others)
 
-    fit_counts = prices.fit_counts
-    monkeypatch.setattr(prices, "fit_counts", faulty)
+    monkeypatch.setattr("lossmodel.portfolio.segment.fit_frequency", faulty)
     results = priced({"a": 30, "b": 70}, dict.fromkeys("ab", LOGNORMAL))
     assert codes(results.segments[0].findings) == {"pricing_failed"}
     assert results.segments[1].money.headline.frequency.predictive == pytest.approx(7.05, rel=1e-3)
@@ -190,7 +201,7 @@ def test_with_neither_dates_nor_exposure_figures_stay_per_claim():
 
 def test_signed_amounts_have_a_loss_cost_but_no_distribution():
     columns = {"loss": np.linspace(-5, 9, 40), "year": 2011 + np.arange(40) % 10}
-    config, book = book_of(columns, claims={"date": "year", "signed": True}, experience=WINDOW)
+    config, book = book_of(columns, claims={**DATED, "signed": True}, **STEADY)
     (segment,) = concluded(config, book, {"all": severity_of(("normal", 2.0, 4.0))}).segments
     assert segment.money.headline.loss_cost.predictive == pytest.approx(2 * 4.05, rel=1e-3)
     assert (segment.money.annual, codes(segment.findings)) == ([], {"signed_amounts"})
@@ -200,8 +211,8 @@ def test_the_selected_fit_lists_the_yearly_figures_with_the_configs_losses():
     measures = {"levels": [0.95], "losses": {"prudent": {"kind": "linear", "under": 19, "over": 1}}}
     results = results_of(
         claims_of({"a": 400}),
-        {"date": "year"},
-        experience=WINDOW,
+        DATED,
+        **STEADY,
         models={"one": model_of("lognormal")},
         measures=measures,
     )
@@ -218,11 +229,11 @@ def test_the_selected_fit_lists_the_yearly_figures_with_the_configs_losses():
 
 def test_each_case_of_the_sensitivity_matches_a_run_of_that_case():
     columns, pareto = claims_of({"a": 120}), model_of("pareto")
-    settings = {"experience": WINDOW, "measures": {"layers": [LAYERS[0], TREATY]}}
+    settings = {**STEADY, "measures": {"layers": [LAYERS[0], TREATY]}}
     sure = model_of(("lognormal", {"sigma": {"between": [1.35, 1.45]}}))
 
     def money(models, columns=columns, **more):
-        return results_of(columns, {"date": "year"}, models=models, **settings, **more).segments[0].money
+        return results_of(columns, DATED, models=models, **settings, **more).segments[0].money
 
     cases = {one.case: one for one in money({"one": sure, "other": pareto}, select="one").what_ifs}
     rest = {name: np.delete(values, columns["loss"].argmax()) for name, values in columns.items()}
