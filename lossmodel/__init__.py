@@ -7,12 +7,16 @@ if TYPE_CHECKING:
     from lossmodel.config import config_from as config_from
     from lossmodel.config import load_config as load_config
     from lossmodel.findings import InputError as InputError
+    from lossmodel.notebook.fitting import compare as compare
+    from lossmodel.notebook.fitting import fit as fit
     from lossmodel.report import load_results as load_results
     from lossmodel.report import write_report as write_report
     from lossmodel.workflow import analyse as analyse
 
 # Each loads on first use, so that `lossmodel check` waits for no compiler.
 _HOMES = {
+    "fit": "notebook.fitting",
+    "compare": "notebook.fitting",
     "analyse": "workflow",
     "config_from": "config",
     "load_config": "config",

@@ -14,7 +14,7 @@ from lossmodel.findings import Finding
 from lossmodel.fitting.data import FitData
 from lossmodel.fitting.fit import Fit
 from lossmodel.fitting.pareto_tail import SHAPES, Exceedances, usual_prior
-from lossmodel.fitting.selection import compare
+from lossmodel.fitting.selection import compare, rivals
 from lossmodel.fitting.splicing import Threshold
 from lossmodel.fitting.tail_check import check_tail
 from lossmodel.fitting.weights import Scored, TailScore, pooled_pointwise
@@ -43,6 +43,13 @@ class Candidates:
     @property
     def weights(self) -> dict[str, float]:
         return (self.reported.facts.weights or {self.reported.facts.model: 1.0}) if self.reported else {}
+
+    @property
+    def plausible(self) -> list[str]:
+        """The members with real weight or, beside a pinned model, those that the ELPD does not rule out."""
+        if self.reported is None or self.reported.facts.weights:
+            return [name for name, weight in self.weights.items() if weight >= NOTABLE_WEIGHT]
+        return [one.model for one in rivals([fit.facts for fit in self.fits], self.reported.facts.model)]
 
 
 def _usable(fit: Fit) -> bool:

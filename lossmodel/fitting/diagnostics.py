@@ -52,6 +52,18 @@ def about_claims(summary: ClaimSummary, claims: int, config: Config) -> list[Fin
     return findings
 
 
+def spreads_of(fits: list[FitResult]) -> list[Spread]:
+    """Of the figures per claim that all these fits have."""
+    values = [{(one.quantity, one.at): one.value for one in fit.estimates} for fit in fits]
+    spreads = []
+    for quantity, at in values[0] if len(fits) > 1 else ():
+        if quantity in ("mean", "var", "tvar", "limited_mean", "layer"):
+            each = [np.inf if (value := own[quantity, at]) is None else value for own in values]
+            models = [fit.model for fit in fits]
+            spreads.append(Spread(quantity=quantity, at=at, low=min(each), high=max(each), models=models))
+    return spreads
+
+
 def _ask_an_expert(config: Config) -> str:
     return "" if config.opinions else " An expert's opinion of the tail would narrow them."
 

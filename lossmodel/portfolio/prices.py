@@ -9,16 +9,19 @@ from lossmodel.aggregate.measures import RETURN_LEVELS, AggregateLoss, annual_lo
 from lossmodel.aggregate.sources import Source
 from lossmodel.claims import Claims
 from lossmodel.findings import Finding
-from lossmodel.fitting.diagnostics import about_reported
+from lossmodel.fitting.diagnostics import about_reported, spreads_of
 from lossmodel.fitting.em_against_bayes import em_against_bayes
 from lossmodel.forecast.experience import losses_behind
 from lossmodel.portfolio.credibility import Borrowed, PooledSegment, borrow, pooling_findings
 from lossmodel.portfolio.draws import SegmentDraws
 from lossmodel.portfolio.guard import guarded
+from lossmodel.portfolio.posteriors import FitDraws
 from lossmodel.portfolio.segment import FittedSegment
+from lossmodel.portfolio.what_if import anchored, in_proportion
 from lossmodel.reinsurance.layers import Pricer, burning_cost
 from lossmodel.results import Estimate, SegmentResult
-from lossmodel.results.annual import ONE_IN_200, AnnualLoss, Headline, Money
+from lossmodel.results.annual import ONE_IN_200, AnnualLoss, Headline, Money, WhatIf
+from lossmodel.results.fits import Sensitivity
 from lossmodel.risk.estimates import estimates_of
 from lossmodel.risk.estimator import Estimator
 
@@ -70,28 +73,41 @@ def price_segment(segment: FittedSegment, pooled: PooledSegment) -> PricedSegmen
     failures = list[Finding]()
     borrowed = guarded("The pooled figures", failures, lambda: borrow(segment, pooled))
     draws, shared, trends = borrowed or Borrowed(segment.draws)
-    plan, fits, findings, prices, name = segment.plan, segment.fits, list(segment.findings), _Prices(), None
+    plan, fits, findings = segment.plan, list(segment.fits), list(segment.findings)
+    prices, sections, cases = _Prices(), dict(segment.sections), list[WhatIf]()
     if (reported := segment.reported) and draws:
         prices = guarded("The prices", findings, lambda: _prices(segment, draws)) or prices
         estimates = estimates_of(reported, plan.figures, draws.severity) + prices.estimates
         estimates += plan.completion.estimates + plan.size.estimates
         estimates += segment.frequency.estimates if segment.frequency else []
         own = reported.result(list({(one.quantity, one.at): one for one in (*estimates, *trends)}.values()))
-        name = own.model
-        fits = [own if (fit.model, fit.method) == (name, "bayes") else fit for fit in fits]
-        findings += (
-            about_reported(own, segment.sections.get("spreads", []), segment.what_ifs, plan.config)
-            + prices.findings
+        fits = [own if (fit.model, fit.method) == (own.model, "bayes") else fit for fit in fits]
+        spreads = spreads_of(
+            [fit for fit in fits if fit.method == "bayes" and fit.model in segment.plausible]
         )
+        cases = anchored(segment.what_ifs, prices.money.get("insured"), prices.money.get("layers", []))
+        sensitivity = [
+            Sensitivity(
+                quantity=key[0],
+                at=key[1],
+                without_largest=in_proportion(without, base, own.estimate(*key).value),
+            )
+            for key, (base, without) in segment.sensitivity.items()
+        ]
+        sections |= {"selected": own.model, "spreads": spreads, "sensitivity": sensitivity}
+        findings += about_reported(own, spreads, cases, plan.config) + prices.findings
+    for place, fit in enumerate(segment.candidates):
+        is_reported = (fit.facts.model, fit.facts.method) == (sections.get("selected"), "bayes")
+        kept = FitDraws(plan, fit, segment.candidates, draws.severity if draws and is_reported else None)
+        fits[place] = fits[place].with_draws(kept)
     result = segment_result(
         plan.completion.claims,
-        selected=name,
         fits=fits,
         em_against_bayes=em_against_bayes(fits),
-        money=Money(pooled=shared, what_ifs=segment.what_ifs, **prices.money),
+        money=Money(pooled=shared, what_ifs=cases, **prices.money),
         completion=plan.completion.result,
         findings=[*findings, *failures, *pooling_findings(shared)],
-        **segment.sections,
+        **sections,
     )
     return PricedSegment(result, draws, prices.ground_up, prices.insured)
 

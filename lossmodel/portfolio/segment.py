@@ -10,11 +10,10 @@ from lossmodel.config.baselines import Baseline
 from lossmodel.conjugate.baselines import NotExact, fit_baseline
 from lossmodel.conjugate.update import Improper
 from lossmodel.findings import Finding
-from lossmodel.fitting.averaging import NOTABLE_WEIGHT, Candidates
+from lossmodel.fitting.averaging import Candidates
 from lossmodel.fitting.charts import claim_charts
 from lossmodel.fitting.diagnostics import about_claims
 from lossmodel.fitting.fit import Fit
-from lossmodel.fitting.selection import rivals
 from lossmodel.forecast.backtest import backtest
 from lossmodel.forecast.frequency import Frequency, fit_frequency
 from lossmodel.portfolio.draws import SegmentDraws
@@ -24,9 +23,10 @@ from lossmodel.portfolio.priors import review
 from lossmodel.portfolio.sensitivity import alternatives, sensitivities, without_largest
 from lossmodel.portfolio.what_if import what_if
 from lossmodel.posterior import Posterior
-from lossmodel.results import FitResult, Spread
+from lossmodel.results import FitResult
 from lossmodel.results.annual import WhatIf
 from lossmodel.risk.estimates import estimates_of
+from lossmodel.risk.figures import Key
 from lossmodel.severity.base import Severity
 
 
@@ -40,6 +40,11 @@ class FittedSegment:
     draws: SegmentDraws | None = None
     frequency: Frequency | None = None
     what_ifs: list[WhatIf] = field(default_factory=list)
+    sensitivity: dict[Key, tuple[float, float]] = field(default_factory=dict)
+    plausible: list[str] = field(default_factory=list)  # the models among which figures are compared
+    candidates: list[Fit] = field(
+        default_factory=list
+    )  # those of `fits`; emptied where no one needs their draws
     tail_shape: Floats | None = None  # for each draw, to compare with other segments
 
 
@@ -57,6 +62,7 @@ def summarise_segment(plan: Plan, fits: list[Fit]) -> FittedSegment:
         for fit in found.fits
     ]
     baselines, skipped = _baselines(plan)
+    results += [fit.result(estimates_of(fit, plan.figures), findings=[]) for fit in baselines]
     # Priors on parameters, and the plot of components, are shown for the mixture with the most weight.
     sampled = [
         (job, fit.posterior.draws)
@@ -71,32 +77,26 @@ def summarise_segment(plan: Plan, fits: list[Fit]) -> FittedSegment:
     ) + prior_findings
     sections: dict[str, Any] = {"priors": priors}
     segment = FittedSegment(
-        replace(plan, data=None, jobs=[]), results + baselines, sections, findings + skipped
+        replace(plan, data=None, jobs=[]),
+        results,
+        sections,
+        findings + skipped,
+        candidates=found.fits + baselines,
     )
     if not (reported and (reference := reported.posterior) and plan.data and mixture):
         return segment
 
     less_largest = without_largest(plan, reported)
-    rows, ruling = sensitivities(plan, reference, less_largest) if less_largest else ([], [])
-    carrying = [
-        fit for fit in results if fit.method == "bayes" and found.weights.get(fit.model, 0) >= NOTABLE_WEIGHT
-    ]
-    fitting = carrying if reported.facts.weights else rivals(results, reported.facts.model)
-    if len(fitting) > 1 and reported.facts in fitting:
-        own = reported.result(estimates_of(reported, plan.figures, _forecast(plan, reported)))
-        fitting = [own if fit is reported.facts else fit for fit in fitting]
-    sections |= {
-        "sensitivity": rows,
-        "spreads": _spreads(fitting),
-        "charts": claim_charts(plan.data.summary, reference.draws, mixture),
-    }
-    segment = with_forecast(
-        replace(segment, reported=reported, findings=segment.findings + ruling), reference
-    )
-    if segment.frequency is None or plan.claims.floor < 0:
+    both, ruling = sensitivities(plan, reference, less_largest) if less_largest else ({}, [])
+    sections["charts"] = claim_charts(plan.data.summary, reference.draws, mixture)
+    known = {"sensitivity": both, "plausible": found.plausible, "findings": segment.findings + ruling}
+    segment = with_forecast(replace(segment, reported=reported, **known), reference)  # type: ignore[arg-type]
+    if (frequency := segment.frequency) is None or plan.claims.floor < 0:
         return segment
-    others = alternatives(found, less_largest, fitting, plan.figures.largest)
-    cases = guarded("The sensitivities", segment.findings, lambda: [what_if(plan, one) for one in others])
+    others = alternatives(found, less_largest, plan.figures.largest)
+    cases = guarded(
+        "The sensitivities", segment.findings, lambda: [what_if(plan, frequency, one) for one in others]
+    )
     return replace(segment, what_ifs=cases or [])
 
 
@@ -133,7 +133,7 @@ def _forecast(plan: Plan, fit: Fit) -> Posterior[Severity] | None:
     return fit.posterior and plan.size.apply(fit.posterior, plan.generator("forecast"))
 
 
-def _baselines(plan: Plan) -> tuple[list[FitResult], list[Finding]]:
+def _baselines(plan: Plan) -> tuple[list[Fit], list[Finding]]:
     """Those that the config names, with a finding for each that is skipped; otherwise all that apply."""
     stated, claims = plan.config.baselines, plan.completion.claims
     usual = ("normal",) if claims.signed else ("exponential", "pareto", "lognormal")
@@ -147,27 +147,6 @@ def _baselines(plan: Plan) -> tuple[list[FitResult], list[Finding]]:
                 Finding(code="baseline_skipped", level="warning" if stated else "note", message=message)
             )
             continue
-        results.append(fit.result(estimates_of(fit, plan.figures), findings=[]))
+        results.append(fit)
         findings += fit.facts.findings
     return results, findings
-
-
-def _spreads(fitting: list[FitResult]) -> list[Spread]:
-    if len(fitting) < 2:
-        return []
-    spreads = []
-    for estimate in fitting[0].estimates:
-        if "." not in estimate.quantity:
-            values = [fit.estimate(estimate.quantity, estimate.at).value for fit in fitting]
-            finite = [np.inf if value is None else value for value in values]
-            models = [fit.model for fit in fitting]
-            spreads.append(
-                Spread(
-                    quantity=estimate.quantity,
-                    at=estimate.at,
-                    low=min(finite),
-                    high=max(finite),
-                    models=models,
-                )
-            )
-    return spreads

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from lossmodel.arrays import Floats
 from lossmodel.findings import Finding
-from lossmodel.fitting.averaging import NOTABLE_WEIGHT, Candidates
+from lossmodel.fitting.averaging import Candidates
 from lossmodel.fitting.data import FitData
 from lossmodel.fitting.fit import Fit
 from lossmodel.fitting.psis import smoothed
@@ -14,10 +15,9 @@ from lossmodel.fitting.scoring import LooSample
 from lossmodel.fitting.summary import TooFewClaims
 from lossmodel.formatting import amount, level
 from lossmodel.portfolio.plan import Plan, jobs_for
-from lossmodel.posterior import Posterior
+from lossmodel.posterior import Posterior, spread_over
 from lossmodel.results import FitResult
 from lossmodel.results.annual import WHAT_IF_DRAWS
-from lossmodel.results.fits import Sensitivity
 from lossmodel.risk.beliefs import Table
 from lossmodel.risk.figures import Key
 from lossmodel.severity.base import Severity
@@ -25,7 +25,7 @@ from lossmodel.severity.base import Severity
 RELIABLE = 0.7  # Pareto k of the importance weights
 FAR_OUT = 10.0  # the largest claim over the next, which one Pareto sample in ten reaches at index 1
 RULING = 1.5  # a figure over what it is without that claim
-DRAWS = 1024
+DRAWS = 512
 
 
 def _stands_out(plan: Plan) -> bool:
@@ -59,25 +59,25 @@ def without_largest(plan: Plan, reported: Fit) -> Posterior[Severity] | None:
 
 def sensitivities(
     plan: Plan, reference: Posterior[Severity], less_largest: Posterior[Severity]
-) -> tuple[list[Sensitivity], list[Finding]]:
-    """The figures per claim without the largest claim, and a finding if it rules one of them."""
+) -> tuple[dict[Key, tuple[float, float]], list[Finding]]:
+    """Each figure's median with the largest claim and without it, and a finding if it rules one of them."""
 
-    def medians(posterior: Posterior[Severity]) -> dict[Key, float]:
-        severity = plan.size.apply(posterior.thinned(DRAWS), plan.generator("forecast")).draws
-        ones = np.ones(len(severity))
-        return {key: Table(each, ones).quantile(0.5) for key, each in plan.figures.of(severity).items()}
+    def figures(posterior: Posterior[Severity]) -> dict[Key, Floats]:
+        return plan.figures.of(plan.size.apply(posterior, plan.generator("forecast")).draws)
 
-    without = medians(less_largest)
-    rows = [
-        Sensitivity(quantity=quantity, at=at, without_largest=value)
-        for (quantity, at), value in without.items()
-    ]
-    if not _stands_out(plan):
-        return rows, []
-    found = medians(reference)
+    rows = spread_over(len(reference), DRAWS)
+    with_it, weights = figures(reference.take(rows)), np.ones(len(rows))
+    if less_largest.draws is reference.draws:
+        others = with_it
+        weights = weights if less_largest.weights is None else less_largest.weights[rows]
+    else:
+        others = figures(less_largest.take(less_largest.rows(len(rows))))
+    found = {key: Table(each, np.ones(len(each))).quantile(0.5) for key, each in with_it.items()}
+    without = {key: Table(each, weights).quantile(0.5) for key, each in others.items()}
+    both = {key: (found[key], without[key]) for key in found}
     ruled = [key for key, value in without.items() if found[key] > RULING * value > 0]
-    if not ruled:
-        return rows, []
+    if not (ruled and _stands_out(plan)):
+        return both, []
     quantity, at = key = ruled[0]
     name = {"mean": "mean claim", "layer": "layer's cost per claim", "limited_mean": "limited mean"}.get(
         quantity
@@ -91,18 +91,17 @@ def sensitivities(
         f"The {name} is {amount(found[key])} with it and {amount(without[key])} without it.",
         remedy="Check that amount. If it is mistyped, correct it, or leave it out with claims.exclude.",
     )
-    return rows, [finding]
+    return both, [finding]
 
 
 def alternatives(
-    candidates: Candidates, less_largest: Posterior[Severity] | None, rivals: list[FitResult], largest: float
+    candidates: Candidates, less_largest: Posterior[Severity] | None, largest: float
 ) -> Iterator[Fit]:
-    """Small fits, each named after its case, for the yearly figures to be worked out again."""
+    """Small fits, each named after its case, for the yearly figures. The reported one is first."""
     fits, weights = {(fit.facts.model, fit.facts.method): fit for fit in candidates.fits}, candidates.weights
-    names = [name for name, weight in weights.items() if weight >= NOTABLE_WEIGHT]
-    if len(weights) == 1:
-        names = [rival.model for rival in rivals if rival.model not in weights]
-    cases = {f"Model {name}": (fits[name, "bayes"].posterior, "bayes") for name in names}
+    names = [name for name in candidates.plausible if {name} != weights.keys()]
+    cases = {"As reported": (candidates.reported.posterior if candidates.reported else None, "bayes")}
+    cases |= {f"Model {name}": (fits[name, "bayes"].posterior, "bayes") for name in names}
     twins = [
         em for name in sorted(weights, key=lambda name: -weights[name]) if (em := fits.get((name, "em")))
     ]

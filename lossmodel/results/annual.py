@@ -137,7 +137,7 @@ class Pooled(BaseModel, frozen=True):
 
 
 class WhatIf(BaseModel, frozen=True):
-    """The headline's posterior medians under another model, without priors, or without the largest claim."""
+    """The insured headline under another model, without priors, or without the largest claim."""
 
     case: str
     frequency: Figure

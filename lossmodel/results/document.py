@@ -1,7 +1,8 @@
 """A whole run's results."""
 
 from datetime import date, datetime
-from typing import Literal
+from importlib import import_module
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
@@ -12,6 +13,7 @@ from lossmodel.results.capital import Capital
 from lossmodel.results.changes import Changes
 from lossmodel.results.charts import Curve
 from lossmodel.results.completion import CompletionResult
+from lossmodel.results.display import Displayed
 from lossmodel.results.fits import Figure, FitResult, Method, Sensitivity, Spread
 from lossmodel.results.forecast import BacktestYear, ForecastResult
 from lossmodel.results.methods import MethodComparison, StudyResult
@@ -19,7 +21,9 @@ from lossmodel.results.priors import PriorReview
 from lossmodel.results.size import SizeResult
 
 
-class SegmentResult(BaseModel, frozen=True):
+class SegmentResult(Displayed, frozen=True):
+    """One segment's fits and prices."""
+
     name: str
     claims: int
     censored: int
@@ -40,7 +44,7 @@ class SegmentResult(BaseModel, frozen=True):
     findings: list[Finding] = []
 
     def fit(self, model: str | None = None, method: Method = "bayes") -> FitResult:
-        """A fit by name; without one, the selected model's."""
+        """A fit by name; without one, the reported one."""
         for found in self.fits:
             if (found.model, found.method) == (model or self.selected, method):
                 return found
@@ -67,7 +71,9 @@ class Run(BaseModel, frozen=True):
     basis: list[str] = Field([], description="How the amounts were adjusted, in sentences.")
 
 
-class Results(BaseModel, frozen=True):
+class Results(Displayed, frozen=True):
+    """A whole run."""
+
     format: Literal[1] = 1
     status: Literal["ok", "warnings", "failed"]
     run: Run
@@ -81,3 +87,7 @@ class Results(BaseModel, frozen=True):
     changes: Changes | None = Field(None, description="Since the last good run, if there was one.")
     study: StudyResult | None = None
     findings: list[Finding] = Field([], description="About the whole book; each segment and fit has its own.")
+
+    def to_frame(self) -> Any:
+        """Every estimate of every fit, as a pandas frame."""
+        return import_module("lossmodel.notebook.frames").every_estimate(self)

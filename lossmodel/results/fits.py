@@ -1,11 +1,12 @@
 """One fit's part of the results."""
 
 import math
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, PrivateAttr, model_validator
 
 from lossmodel.findings import Finding
+from lossmodel.results.display import Displayed
 
 # JSON has no infinity: a number that is infinite, or does not exist, is null.
 Figure = Annotated[float | None, BeforeValidator(lambda x: x if x is not None and math.isfinite(x) else None)]
@@ -91,7 +92,9 @@ class ExactPosterior(BaseModel, frozen=True):
     )
 
 
-class FitResult(BaseModel, frozen=True):
+class FitResult(Displayed, frozen=True):
+    """One model, fitted by one method."""
+
     model: str
     method: Method
     converged: bool
@@ -128,11 +131,42 @@ class FitResult(BaseModel, frozen=True):
     estimates: list[Estimate] = []
     findings: list[Finding] = []
 
+    _draws: Any = PrivateAttr(None)
+
+    def with_draws(self, draws: Any) -> Self:
+        found = self.model_copy()
+        found._draws = draws
+        return found
+
+    @property
+    def draws(self) -> Any:
+        if self._draws is None:
+            raise ValueError(
+                "A stored result holds figures only. lossmodel.fit and lossmodel.analyse keep the draws, "
+                "and lossmodel.load_posterior opens a stored posterior."
+            )
+        return self._draws
+
+    @property
+    def severity(self) -> Any:
+        """The predictive distribution of the ground-up loss, with SciPy's `sf`, `cdf`, `ppf` and `rvs`."""
+        return self.draws.severity
+
+    @property
+    def idata(self) -> Any:
+        """The draws for ArviZ, with each claim's log-likelihood and a posterior predictive sample."""
+        return self.draws.idata
+
+    def to_pymc(self) -> Any:
+        """The mixture with its priors, opinions and claims, as a `pm.Model` that `pm.sample` takes."""
+        return self.draws.to_pymc()
+
     @property
     def fits_tail(self) -> bool:
         return all(test.passes for test in self.tail_tests)
 
     def estimate(self, quantity: str, at: At = None) -> Estimate:
+        """One figure, such as `estimate("var", 0.99)` or `estimate("layer", (attachment, limit))`."""
         for found in self.estimates:
             if (found.quantity, found.at) == (quantity, at):
                 return found
@@ -150,7 +184,7 @@ class Spread(BaseModel, frozen=True):
 
 
 class Sensitivity(BaseModel, frozen=True):
-    """The selected model's posterior median of a figure, had the largest claim not happened."""
+    """The reported posterior median of a figure, had the largest claim not happened."""
 
     quantity: str
     at: At

@@ -1,0 +1,1 @@
+"""The library as a notebook uses it: single fits, pandas frames and matplotlib figures."""
