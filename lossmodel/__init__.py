@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from lossmodel.config import config_from as config_from
     from lossmodel.config import load_config as load_config
     from lossmodel.findings import InputError as InputError
+    from lossmodel.fitting.inference_data import load_posterior as load_posterior
     from lossmodel.notebook.fitting import compare as compare
     from lossmodel.notebook.fitting import fit as fit
     from lossmodel.report import load_results as load_results
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "fit": "notebook.fitting",
     "compare": "notebook.fitting",
+    "load_posterior": "fitting.inference_data",
     "analyse": "workflow",
     "config_from": "config",
     "load_config": "config",

@@ -12,6 +12,7 @@ from lossmodel.findings import Finding
 from lossmodel.fitting.diagnostics import about_reported, spreads_of
 from lossmodel.fitting.em_against_bayes import em_against_bayes
 from lossmodel.forecast.experience import losses_behind
+from lossmodel.forecast.fan import with_fan
 from lossmodel.portfolio.credibility import Borrowed, PooledSegment, borrow, pooling_findings
 from lossmodel.portfolio.draws import SegmentDraws
 from lossmodel.portfolio.guard import guarded
@@ -96,6 +97,8 @@ def price_segment(segment: FittedSegment, pooled: PooledSegment) -> PricedSegmen
         ]
         sections |= {"selected": own.model, "spreads": spreads, "sensitivity": sensitivity}
         findings += about_reported(own, spreads, cases, plan.config) + prices.findings
+    if (past := sections.get("forecast")) and (year := prices.insured):
+        sections["forecast"] = with_fan(past, sections.get("size"), year, plan.generator("fan"))
     for place, fit in enumerate(segment.candidates):
         is_reported = (fit.facts.model, fit.facts.method) == (sections.get("selected"), "bayes")
         kept = FitDraws(plan, fit, segment.candidates, draws.severity if draws and is_reported else None)

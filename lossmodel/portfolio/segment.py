@@ -42,9 +42,7 @@ class FittedSegment:
     what_ifs: list[WhatIf] = field(default_factory=list)
     sensitivity: dict[Key, tuple[float, float]] = field(default_factory=dict)
     plausible: list[str] = field(default_factory=list)  # the models among which figures are compared
-    candidates: list[Fit] = field(
-        default_factory=list
-    )  # those of `fits`; emptied where no one needs their draws
+    candidates: list[Fit] = field(default_factory=list)  # those of `fits`; a flow stores and drops them
     tail_shape: Floats | None = None  # for each draw, to compare with other segments
 
 

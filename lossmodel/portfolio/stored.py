@@ -26,7 +26,7 @@ def summarise_and_store(
 
     reported, names, files = segment.reported, {}, {}
     weights = {reported.facts.model: 1.0, **(reported.facts.weights or {})} if reported else {}
-    for fit in getattr(segment, "candidates", fits) if storing != "none" else []:
+    for fit in segment.candidates if storing != "none" else []:
         model, wanted = fit.facts.model, storing == "all" or weights.get(fit.facts.model)
         if (
             wanted
@@ -42,7 +42,7 @@ def summarise_and_store(
         return facts.model_copy(update={"posterior_file": name})
 
     reported = reported and replace(reported, facts=named(reported.facts))
-    return replace(segment, fits=list(map(named, segment.fits)), reported=reported), files
+    return replace(segment, fits=list(map(named, segment.fits)), reported=reported, candidates=[]), files
 
 
 def posterior_name(segment: str, model: str) -> str:

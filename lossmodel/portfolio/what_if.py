@@ -3,7 +3,7 @@
 import numpy as np
 
 from lossmodel.aggregate.sample import RoughYear
-from lossmodel.aggregate.source import Source
+from lossmodel.aggregate.sources import Source
 from lossmodel.fitting.fit import Fit
 from lossmodel.forecast.frequency import Frequency, fit_frequency
 from lossmodel.portfolio.plan import Plan

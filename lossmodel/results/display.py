@@ -3,20 +3,18 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from pydantic import BaseModel
-
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pandas import DataFrame
 
 
-class Displayed(BaseModel, frozen=True):
+class Displayed:
     def summary(self) -> "DataFrame":
         """A pandas frame: a fit's estimates, a segment's candidates, or a book's headline figures."""
         return import_module("lossmodel.notebook.frames").summary(self)
 
     def plot(self, *titles: str) -> "Figure":
-        """The report's charts as one matplotlib figure: all, or those whose titles hold one of these words."""
+        """The report's charts in a matplotlib figure: all, or those with one of these words in the title."""
         return import_module("lossmodel.notebook.plots").figure(self, titles)
 
     def _repr_html_(self) -> Any:

@@ -21,7 +21,7 @@ from lossmodel.results.priors import PriorReview
 from lossmodel.results.size import SizeResult
 
 
-class SegmentResult(Displayed, frozen=True):
+class SegmentResult(BaseModel, Displayed, frozen=True):
     """One segment's fits and prices."""
 
     name: str
@@ -71,7 +71,7 @@ class Run(BaseModel, frozen=True):
     basis: list[str] = Field([], description="How the amounts were adjusted, in sentences.")
 
 
-class Results(Displayed, frozen=True):
+class Results(BaseModel, Displayed, frozen=True):
     """A whole run."""
 
     format: Literal[1] = 1

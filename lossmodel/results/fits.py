@@ -92,7 +92,7 @@ class ExactPosterior(BaseModel, frozen=True):
     )
 
 
-class FitResult(Displayed, frozen=True):
+class FitResult(BaseModel, Displayed, frozen=True):
     """One model, fitted by one method."""
 
     model: str

@@ -1,4 +1,4 @@
-"""From claims to a selected model, as a caller of `analyse` sees it."""
+"""From claims to the reported fit, as a caller of `analyse` sees it."""
 
 import numpy as np
 import pytest
@@ -8,50 +8,23 @@ from benchmarks import public_books
 from lossmodel.claims import Claims
 from lossmodel.fitting.gauss import WeightedPoints
 from lossmodel.fitting.scoring import LooSample
-from lossmodel.fitting.selection import select
 from lossmodel.fitting.tail_check import check_tail, top_layers
 from lossmodel.fitting.ties import point_masses
-from lossmodel.results import Comparison, FitResult, TailTest
 from tests.support import body_and_tail, codes, model_of, results_of, severity_of
 
 BODY_AND_TAIL = {"mixed": model_of("gamma", "pareto")}
 
 
-def candidate(model, size, score, tied=True, converged=True, passes=True):
-    return FitResult(
-        model=model,
-        method="bayes",
-        converged=converged,
-        free_parameters=size,
-        score=score,
-        comparison=Comparison(behind=0, standard_error=1, tied=tied),
-        tail_tests=[
-            TailTest(attachment=1, exhaustion=None, actual=4, expected=0.1, p_value=0, passes=passes)
-        ],
-    )
-
-
-def test_the_order_of_precedence():
-    simple, rich = candidate("simple", 2, -11), candidate("rich", 6, -10)
-    assert select([rich, simple], None) == ("simple", [])
-    assert select([rich, simple], "rich") == ("rich", [])
-    assert select([rich, candidate("simple", 2, -30, tied=False)], None)[0] == "rich"
-    assert select([rich, candidate("simple", 2, -5, passes=False)], None)[0] == "rich"
-    assert select([rich, candidate("simple", 2, -5, converged=False)], None)[0] == "rich"
-    name, findings = select([candidate("only", 2, -5, passes=False)], None)
-    assert (name, codes(findings)) == ("only", {"tail_misfit"})
-    name, findings = select([rich, candidate("pinned", 2, -5, converged=False)], "pinned")
-    assert (name, findings[0].level) == (None, "error")
-
-
-def test_a_light_tail_fails_the_check_and_is_not_selected():
+def test_a_light_tail_fails_the_check_and_gets_no_weight():
     losses = body_and_tail(np.random.default_rng(1), 5000)
     models = {"light": model_of("gamma", "gamma"), **BODY_AND_TAIL, "rich": model_of("gamma", "burr")}
     [segment] = results_of(losses, models=models).segments
-    assert segment.selected == "mixed"
-    assert not segment.fit("light").fits_tail
+    assert segment.selected == "average" and segment.fit().weights["light"] < 0.05
+    assert segment.fit().fits_tail and not segment.fit("light").fits_tail
     assert {model for spread in segment.spreads for model in spread.models} == {"mixed", "rich"}
     assert segment.fit().estimate("var", 0.99).mc_error < 0.05 * segment.fit().estimate("var", 0.99).sd
+    [pinned] = results_of(losses, models=models, select="light").segments
+    assert pinned.selected == "light" and "tail_misfit" in codes(pinned.findings)
 
 
 def test_the_tail_check_seldom_fails_the_truth_under_deductibles_and_limits():
