@@ -154,7 +154,7 @@ def _spliced(
         trial = threshold.posterior(few, rng).draws
         pointwise = data.loo_sample.leave_one_out(trial, 0.0)[1]
         scored.append(Scored(trial, float(data.loo_sample.weight @ pointwise), pointwise))
-    weights = score.weights(scored, np.array([claims.prior_weight for claims in ladder]))
+    weights = score.weights(scored, np.ones(len(ladder)))
     counts = np.diff(np.round(np.append(0, weights.cumsum()) * draws)).astype(np.int64)
     parts = [
         threshold.posterior(body.take(rows), rng)

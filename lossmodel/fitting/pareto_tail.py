@@ -11,8 +11,8 @@ from lossmodel.fitting.gauss import WeightedPoints
 from lossmodel.fitting.summary import ClaimSummary, Sums
 from lossmodel.severity.splice import cumulative_hazard
 
-FIRST_SHARE = 0.4  # of the claims, above the lowest threshold; each further one halves it
-LEAST_EXCEEDANCES = 5
+FIRST_SHARE = 0.4  # of the claims, above the lowest threshold
+LEAST_EXCEEDANCES = 8  # above the highest
 MOST_THRESHOLDS = 8
 SHAPES = (-0.95, 3.0)
 USUAL_SHAPE, SHAPE_SD = 0.5, 0.4  # the default prior: insurance tails mostly have an index from 1 to 5
@@ -53,10 +53,11 @@ class Exceedances:
     def ladder(cls, summary: ClaimSummary) -> list[Self]:
         """Above each of the thresholds that a splice is averaged over. Empty for too few claims."""
         exact, censored, late = summary.sums
-        counts = FIRST_SHARE * exact.counts.sum() / 2.0 ** np.arange(40)
-        thresholds = np.unique(
-            threshold_leaving(exact, counts[counts > LEAST_EXCEEDANCES][-MOST_THRESHOLDS:])
-        )
+        most = FIRST_SHARE * exact.counts.sum()
+        if most < LEAST_EXCEEDANCES:
+            return []
+        halvings = min(round(np.log2(most / LEAST_EXCEEDANCES)), MOST_THRESHOLDS - 1)
+        thresholds = np.unique(threshold_leaving(exact, np.geomspace(most, LEAST_EXCEEDANCES, halvings + 1)))
         thresholds = thresholds[thresholds < exact.values[-3]]  # three amounts, for two parameters
         if not len(thresholds):
             return []
@@ -84,11 +85,6 @@ class Exceedances:
     @property
     def count(self) -> float:
         return float(self.sums.exact.counts.sum())
-
-    @property
-    def prior_weight(self) -> float:
-        """Thresholds are equally likely, but a new one fades in as claims arrive."""
-        return float(np.clip(self.count / LEAST_EXCEEDANCES - 1, 0.01, 1))
 
     @np.errstate(all="ignore")
     def log_likelihood(self, scale: Floats, shape: Floats) -> Floats:

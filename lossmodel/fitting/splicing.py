@@ -23,9 +23,9 @@ LEAST_POPULATION = 128
 
 
 def body_data(claims: Claims, data: FitData) -> FitData:
-    """The claims censored at the middle threshold, so that the tail does not bend the body."""
+    """The claims censored at the second threshold, so that the tail does not bend the body."""
     if ladder := Exceedances.ladder(data.summary):
-        top = ladder[len(ladder) // 2].threshold
+        top = ladder[:2][-1].threshold
         early = claims.take(claims.truncation < top)
         ends = {"loss": np.minimum(early.loss, top), "limit": np.minimum(early.limit, top)}
         with suppress(TooFewClaims):

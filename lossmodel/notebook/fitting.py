@@ -115,7 +115,10 @@ def fit(
     settings = {"claims": claims, "measures": measures, "opinions": list(opinions), "seed": seed}
     settings |= {"models": dict([stated])} if stated else {"select": model} if model == "spliced" else {}
     config = config_from(settings | ({"sampler": sampler} if sampler else {}))
-    book = read_book(config, pl.DataFrame(columns))
+    frame = pl.DataFrame(columns)
+    if "limit" in claims and all(kind.is_numeric() for kind in frame.dtypes):
+        frame = frame.with_columns(pl.col("amount").cast(float).clip(upper_bound=claims["limit"]))
+    book = read_book(config, frame)
     with threadpool_limits(1):
         return _fitted(SegmentInput.of(book, book.segments[0], config), method, book.findings)
 

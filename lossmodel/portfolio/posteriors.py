@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from lossmodel.fitting.charts import claim_charts
@@ -35,17 +35,21 @@ class FitDraws:
     def _posterior(self) -> Posterior[Severity]:
         if (posterior := self.fit.posterior) is None:
             raise ValueError(f"the {self.fit.facts.method} fit of {self.fit.facts.model} has no severity")
-        # A bootstrap is no posterior, so EM predicts with its estimate alone.
+        return posterior
+
+    def _believed(self, posterior: Posterior[Severity]) -> Posterior[Severity]:
+        """A bootstrap is no posterior, so EM predicts with its estimate alone."""
         return Posterior(posterior.point, posterior.point) if self.fit.facts.method == "em" else posterior
+
+    def _given(self, **values: float | str | None) -> Posterior[Severity]:
+        return self._believed(self.plan.size.given(self._posterior, **values))
 
     @cached_property
     def severity(self) -> Predictive:
-        size, own = self.plan.size, self._posterior
         if self.fit.facts.method == "conjugate":
-            return Predictive(own)
-        return Predictive(
-            self.pooled or size.apply(own, self.plan.generator("forecast")), partial(size.given, own)
-        )
+            return Predictive(self._posterior)
+        forecast = self.pooled or self.plan.size.apply(self._posterior, self.plan.generator("forecast"))
+        return Predictive(self._believed(forecast), self._given)
 
     @cached_property
     def data(self) -> FitData:

@@ -18,7 +18,7 @@ EACH = ("threshold", "share", "scale", "shape")
 @np.errstate(all="ignore")
 def cumulative_hazard(excess: Floats, scale: Floats, shape: Floats) -> Floats:
     """-log S(y) = log(1 + shape y / scale) / shape; infinite beyond the end that a negative shape sets."""
-    shape = np.where(shape == 0, 1e-200, shape)
+    shape = np.where(np.abs(shape) < 1e-100, 1e-100, shape)
     return np.log1p(np.maximum(excess * (shape / scale), -1)) / shape
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 import lossmodel as lm
 from lossmodel.claims import Claims
@@ -24,16 +24,18 @@ def inside(estimate, truth, slack=1.0):
 
 @pytest.mark.parametrize("shape", [-0.4, 0.1, 0.8])
 def test_the_tails_mode_is_scipys_maximum_likelihood(shape):
-    losses = stats.genpareto(shape, 0, 1000).rvs(20_000, np.random.default_rng(1))
+    losses = stats.genpareto(shape, 0, 1000).rvs(10_000, np.random.default_rng(1))
     claims = Exceedances.ladder(ClaimSummary.of(Claims.of(losses)))[0]
     excess = losses[losses > claims.threshold] - claims.threshold
     best, _, scale = stats.genpareto.fit(excess, shape, floc=0)
     grid = claims.posterior(np.zeros_like)
     assert np.ravel(natural(grid.mode)) == pytest.approx([scale, best], rel=0.004, abs=0.003)
     shapes = grid.draw(4000, np.random.default_rng(2))[:, 0]
-    assert shapes.std() == pytest.approx(
-        (1 + best) / len(excess) ** 0.5, rel=0.2
-    )  # from Fisher's information
+    trials, scales = best + np.linspace(-0.12, 0.12, 41), scale * np.exp(np.linspace(-0.12, 0.12, 41))
+    logs = stats.genpareto.logpdf(excess, trials[:, None, None], 0, scales[:, None]).sum(axis=2)
+    exact = special.softmax(logs).sum(axis=1)
+    assert shapes.mean() == pytest.approx(exact @ trials, abs=0.002)
+    assert shapes.std() == pytest.approx((exact @ (trials - exact @ trials) ** 2) ** 0.5, rel=0.07)
 
 
 def test_a_splice_recovers_a_layer_under_deductibles_limits_and_a_point_mass():
@@ -105,8 +107,9 @@ def test_insured_figures_agree_with_simulated_years():
         .fit()
     )
     median, sigma = (fit.estimate(f"components.0.{name}").plug_in for name in ("median", "sigma"))
-    year = np.repeat(np.arange(20_000), rng.poisson(fit.estimate("frequency").plug_in, 20_000))
-    paid = rng.lognormal(np.log(median), sigma, len(year)).clip(1000, 50_000) - 1000
+    year = np.repeat(np.arange(10_000), rng.poisson(fit.estimate("frequency").plug_in, 10_000))
+    whole = stats.lognorm(sigma, scale=median)
+    paid = np.minimum(whole.isf(rng.random(len(year)) * whole.sf(1000)), 50_000) - 1000
     assert fit.estimate("insured_mean").plug_in == pytest.approx(paid.mean(), rel=0.003)
     assert fit.estimate("insured_annual_var", 0.99).plug_in == pytest.approx(
         np.quantile(np.bincount(year, paid), 0.99), rel=0.006
@@ -135,7 +138,7 @@ def test_a_figure_that_is_zero_in_every_draw_is_zero():
 
 
 def test_a_few_draws_without_a_mean_leave_the_expected_loss_finite():
-    losses = 1000 * np.random.default_rng(10).pareto(1.6, 80)
+    losses = stats.lomax(1.4, scale=1000).ppf((np.arange(80) + 0.5) / 80)
     [segment] = results_of(losses, models={"one": model_of("pareto")}).segments
     mean = segment.fit().estimate("insured_mean")
     assert 0 < mean.p_infinite < 0.5 and mean.value and mean.absent["predictive"] == "infinite"
