@@ -50,7 +50,10 @@ def multiples(table: Table, columns: list[str]) -> dict[str, int]:
     return found
 
 
-def in_stated_units(table: Table, values: pl.DataFrame, money: list[str], settings: Reading) -> pl.DataFrame:
+def in_stated_units(
+    table: Table, values: pl.DataFrame, money: list[str], logged: list[str], settings: Reading
+) -> pl.DataFrame:
+    """`logged` covariates follow their own headers unasked, so that claims and a policy profile agree."""
     if settings.units == "as_written":
         return values
     found = multiples(table, money)
@@ -60,6 +63,8 @@ def in_stated_units(table: Table, values: pl.DataFrame, money: list[str], settin
             f"{table.name}: {table.title(column)} is headed as in units of {factor:,}. "
             "Set claims.units to ones to multiply it out, or to as_written to leave the numbers."
         )
+    own = {column: _multiple(table.header[int(column)], False) for column in logged}
+    found = {column: factor for column, factor in own.items() if factor > 1} | found
     # Rounded, so that 1.001 thousand is 1,001 and reaches a limit of that amount.
     return values.with_columns((pl.col(name) * factor).round_sig_figs(15) for name, factor in found.items())
 

@@ -85,7 +85,8 @@ def read_rows(table: Table, source: int, config: Config, columns: Columns) -> Ta
     filled = pl.DataFrame([cells[f"filled {n}"].alias(str(n)) for n in range(len(table.header))])
     money, signs = parse_amounts(of_money, cells, {at[name] for name in columns.limits}, settings.decimal)
     in_currency = [at[name] for name in columns.money]
-    money = in_stated_units(table, money, in_currency, settings)
+    logged = [at[name] for name, kind in settings.covariates.items() if kind == "log"]
+    money = in_stated_units(table, money, in_currency, logged, settings)
     signed = {at[name]: pl.col(at[name]) for name in settings.summed}
     signed |= {at[name]: -pl.col(at[name]) for name in settings.subtract}
     numbers = table.number_of(pl.int_range(cells.height, dtype=pl.UInt32, eager=True))

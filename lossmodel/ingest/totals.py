@@ -179,7 +179,9 @@ def _classify(values: Floats, signs: _Signs) -> tuple[Flags, Flags, Flags]:
     claims = np.flatnonzero(~totals & ~statistics)
     for end in claims[[0, -1]] if len(claims) > 2 else ():
         blanks, rest = signs.blank_share[end], values[claims].sum() - values[end]
-        if largest[end] and blanks > np.median(signs.blank_share):
+        if largest[end] and blanks > np.quantile(
+            signs.blank_share[claims[claims != end]], 0.95, method="higher"
+        ):
             doubtful[end] |= blanks > _HOLLOW or rest / 3 < values[end] < 3 * rest
     return totals | statistics, totals & (run == 0) & ~statistics, doubtful
 

@@ -5,6 +5,7 @@ import shutil
 import socket
 import sqlite3
 import subprocess
+import sys
 import tempfile
 import traceback
 from contextlib import closing
@@ -18,6 +19,7 @@ import pytest
 from lossmodel.config import config_from, load_config
 from lossmodel.findings import InputError
 from lossmodel.ingest import read_book
+from tests.pipeline.sites import KERNELS
 
 PASSWORD = "p@ss/w:rd%41#?xyzzy"
 TABLES = """
@@ -214,3 +216,37 @@ def test_sqlite_is_found_beside_the_config_and_never_created(tmp_path):
     assert read_book(load_config(path)).reconciliation.total == 10.734
     assert "found no file" in failure(f"sqlite:///{tmp_path}/other.db")
     assert not (tmp_path / "other.db").exists()
+
+
+@pytest.mark.slow
+def test_runs_from_the_warehouse_leak_no_password_and_keep_the_last_report(postgres, server, tmp_path):
+    amounts = "select exp(7 + sin(n) + cos(7 * n) + sin(n * n)) as paid from generate_series(1, 200) n"
+    execute(server, f"create table losses as {amounts}")
+    (tmp_path / "book.yaml").write_text(
+        f"claims: {{database: '{postgres}', query: select * from losses, amount: paid}}\n"
+        "models: {m: {components: [{family: lognormal}]}}"
+    )
+    homes = {"PREFECT_HOME": str(tmp_path / "prefect"), "LOSSMODEL_CACHE": str(tmp_path / "cache")}
+    homes["NUMBA_CACHE_DIR"] = str(KERNELS)
+
+    def run():
+        command = [Path(sys.executable).with_name("lossmodel"), "run", "book.yaml", "--workers", "1"]
+        done = subprocess.run(command, cwd=tmp_path, env=os.environ | homes, capture_output=True, text=True)
+        assert "xyzzy" not in done.stdout + done.stderr
+        return done.returncode, done.stdout + done.stderr
+
+    assert run()[0] == 0
+    execute(server, "update losses set paid = paid where paid < 1000")  # which moves those rows to the end
+    code, output = run()
+    assert code == 0 and "0 new" in output
+    reports = sorted(tmp_path.glob("reports/book/*/report.html"))
+    execute(server, "drop table losses")
+    code, output = run()
+    assert code == 2 and "claims.query" in output
+    assert sorted(tmp_path.glob("reports/book/*/report.html")) == reports
+    assert not [file for file in tmp_path.rglob("*") if file.is_file() and b"xyzzy" in file.read_bytes()]
+
+
+def test_a_slow_query_can_be_bounded(postgres):
+    bounded = postgres + "?options=-c statement_timeout=100"
+    assert "statement timeout" in failure(bounded, query="select pg_sleep(60) as paid")

@@ -97,6 +97,16 @@ def zipped(**members):
 
 CSV = b"ref,amount\nA,5.5\nB,70\n"
 JSON_LINES = b'{"ref": "A", "amount": 5.5, "tags": [1]}\n\n{"amount": "70", "ref": 2}\n'
+ODS = {
+    "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+    "META-INF/manifest.xml": "<manifest:manifest/>",
+    "content.xml": '<office:document-content><table:table table:name="A">'
+    + "".join(
+        f"<table:table-row><table:table-cell office:{cell}/></table:table-row>"
+        for cell in ('string-value="amount"', 'value="5.5"', 'value="70"')
+    )
+    + "</table:table></office:document-content>",
+}
 PACKED = {
     "gzip": gzip.compress(CSV),
     "bzip2": bz2.compress(CSV),
@@ -104,6 +114,7 @@ PACKED = {
     "gzip of UTF-16": gzip.compress(CSV.decode().encode("utf-16")),
     "zip": zipped(**{"2020/claims.csv": CSV, "__MACOSX/2020/._claims.csv": b"x"}),
     "zip of a workbook": zipped(claims=xlsx(A=[["amount"], [5.5], [70]])),
+    "ods": zipped(**ODS),
     "JSON lines": JSON_LINES,
     "gzip of JSON lines": gzip.compress(b"\xef\xbb\xbf" + JSON_LINES),
     "JSON lines from Python": JSON_LINES + b'{"amount": NaN}',

@@ -75,3 +75,8 @@ def test_headings_that_name_no_unit(losses, title, header):
 def test_columns_in_different_units_meet_in_ones(read):
     book = read("amount,Limit (000)\n1001,1.001\n5,2.5\n", limit="Limit (000)", units="ones")
     assert list(book.segments[0].censored) == [True, False]
+
+
+def test_a_sum_insured_in_thousands_is_multiplied_out(read):
+    (claims,) = read("amount,Insured (£000)\n5,2.5\n", covariates={"Insured (£000)": "log"}).segments
+    assert list(claims.covariates["Insured (£000)"]) == [2500]

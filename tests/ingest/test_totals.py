@@ -105,6 +105,7 @@ def test_a_row_that_may_be_a_total_or_a_claim_waits_for_the_config(losses, refus
         "ref,cause,year,amount\nA,hail,2020,100\nB,total collapse of the roof,,9000\nC,fire,2020,70\n",
         "ref,year,amount\nA,2020,100\n,,9000\nC,2020,70\n",
         "name,year,amount\nAnn,2020,100\nBob,2020,70\nMax Meier,,9000\n",
+        "line,note,amount\na,x,100\na,,110\nb,y,90\nb,z,80\na,,130\n",
         "limit,amount\n900,100\n900,100\n,200\n900,70\n900,15\n",
     ],
 )
