@@ -18,6 +18,7 @@ from lossmodel.priors.observables import Observable
 from lossmodel.severity.base import Severity
 from lossmodel.severity.splice import Splice
 
+NEWTON_STEPS = 8
 SWEEPS = 30
 LEAST_POPULATION = 128
 
@@ -54,17 +55,25 @@ class Threshold:
         return np.add(self.claims.share, 0.5)  # under Jeffreys' prior
 
     def _splice(self, body: Severity, points: Floats) -> Splice:
-        """The tail's odds are the body's own, times the actual over the expected odds of passing.
+        """The tail's share is that at which the expected share of claims passes the threshold.
 
-        That ratio holds whatever a claim's deductible, so it needs no claim to have entered at the floor.
+        With tail odds a, a claim that entered at d passes with probability a / (a + f), where f is the
+        share of the body that lies above d. So no claim need have entered at the floor.
         """
-        threshold, entries = self.claims.threshold, self.claims.entries
-        smooth = body.smooth_survival(np.append(entries.values, threshold))
-        seen = entries.counts / body.reaching(entries.values)
-        staying = ((smooth[:, :-1] - smooth[:, -1:]) * seen).sum(axis=1)
-        # The body's odds of the tail, over its expected odds of passing: its tail probability cancels.
-        ratio = staying / np.maximum(seen.sum(axis=1) * (smooth[:, 0] - smooth[:, -1]), 1e-300)
-        share = smooth[:, 0] * special.expit(points[:, 2] + np.log(ratio))
+        threshold, entries, log_odds = self.claims.threshold, self.claims.entries, points[:, 2]
+        whole = 1 - body.mass_weights.sum(axis=1)
+        if len(entries) > 1:
+            smooth = np.maximum(body.smooth_survival(np.append(entries.values, threshold)), 1e-300)
+            counts = entries.counts * smooth[:, :-1] / np.maximum(body.reaching(entries.values), 1e-300)
+            above = np.log(
+                np.maximum((smooth[:, :-1] - smooth[:, -1:]) / (whole[:, None] - smooth[:, -1:]), 1e-12)
+            )
+            for _ in range(NEWTON_STEPS):
+                passing = special.expit(log_odds[:, None] - above)
+                passed, stayed = ((counts * side).sum(axis=1) for side in (passing, 1 - passing))
+                slope = (counts * passing * (1 - passing)).sum(axis=1) * (1 / passed + 1 / stayed)
+                log_odds = log_odds + np.clip((points[:, 2] - np.log(passed / stayed)) / slope, -4, 4)
+        share = whole * special.expit(log_odds)
         return Splice(body, np.full(len(points), threshold), share, *natural(points))
 
     def _draw(self, count: int, rng: np.random.Generator) -> Floats:
