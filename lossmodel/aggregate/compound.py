@@ -12,9 +12,9 @@ import numpy as np
 from scipy import linalg, sparse
 
 from lossmodel.aggregate.counts import Counts
-from lossmodel.aggregate.lattice import Lattice, Spectra
 from lossmodel.aggregate.survival_table import SurvivalTable
 from lossmodel.arrays import Floats, Ints
+from lossmodel.severity.lattice import Lattice, Spectra
 
 type Slices = tuple[tuple[float, float], ...]  # the stretches of a claim that count, rising
 

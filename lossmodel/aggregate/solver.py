@@ -13,8 +13,8 @@ import numpy as np
 from lossmodel.aggregate.compound import LEAST_ATOM, Atoms, Loss, in_chunks
 from lossmodel.aggregate.distribution import Distribution, Table
 from lossmodel.aggregate.kernels import tabulate
-from lossmodel.aggregate.lattice import Lattice
 from lossmodel.arrays import Floats, Ints
+from lossmodel.severity.lattice import Lattice
 
 RATIO = 8
 FIRST_POINTS, MOST_POINTS = 512, 1 << 14

@@ -9,9 +9,9 @@ from scipy import linalg
 
 from lossmodel.aggregate.compound import WHOLE, Atoms, Compound, Loss, ceded, retained
 from lossmodel.aggregate.distribution import Distribution
-from lossmodel.aggregate.lattice import Lattice, Spectra
 from lossmodel.arrays import Floats, Ints
 from lossmodel.config.measures import Layer
+from lossmodel.severity.lattice import Lattice, Spectra
 
 MOST_CLAIMS, FINE_POINTS = 6, 1024  # for the atoms of the net loss
 BEYOND = 1e-5  # the probability of a year's layer losses beyond their lattice
