@@ -14,6 +14,7 @@ COMMANDS = {
     "check": "Read config and claims; print the reconciliation.",
     "init": "Write a commented lossmodel.yaml here.",
     "priors": "Show what the priors imply, in money, before any fit.",
+    "backtest": "Forecast past years from what was known before each.",
     "study": "Measure run time and precision by sample size.",
     "serve": "Run each config on its schedule.",
 }

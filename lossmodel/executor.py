@@ -3,9 +3,12 @@
 import logging
 from collections.abc import Callable, Sequence
 from traceback import format_exc
-from typing import Any
+from typing import Any, Literal
 
 from lossmodel.findings import InputError
+
+# Which posteriors go in files. With "memory" none does, and they stay with their segment.
+type Storing = Literal["memory", "none", "weighted", "all"]
 
 
 class StepFailed(Exception):
@@ -53,7 +56,7 @@ class Loaded[T](Sequence[T]):
 class Executor:
     """Does everything in this process, one thing after another, and writes nothing."""
 
-    stores = False  # whether the run has a folder for posteriors
+    storing: Storing = "memory"
 
     def compute[T](self, step: Callable[..., T], *arguments: object) -> T:
         """A step is a function of its arguments alone, so it may run on another machine."""

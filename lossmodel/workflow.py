@@ -19,7 +19,6 @@ from lossmodel.portfolio.plan import SegmentInput
 from lossmodel.portfolio.prices import PricedSegment
 from lossmodel.portfolio.segment import FittedSegment
 from lossmodel.portfolio.steps import Steps, fits_in_words
-from lossmodel.portfolio.stored import Storing
 from lossmodel.portfolio.study import hardware, run_study, study_inputs, with_study
 from lossmodel.results import Results
 from lossmodel.results.methods import StudyResult
@@ -99,7 +98,7 @@ class Workflow:
         return self.cache.recall(key, partial(self.executor.compute, run_study, own, claims))
 
     def _fit(self, places: Iterator[str], claims: Claims) -> Held[FittedSegment] | StepFailed:
-        storing: Storing = "memory" if not self.executor.stores else "weighted" if self.many else "all"
+        storing = "weighted" if self.many and self.executor.storing == "all" else self.executor.storing
 
         def work() -> FittedSegment:
             segment, new = self.steps.fit(SegmentInput.of(self.book, claims, self.config), storing)

@@ -5,7 +5,7 @@ from pathlib import Path
 from lossmodel.config import load_config
 from lossmodel.pipeline.errors import GateFailed
 from lossmodel.pipeline.machine import this_machine
-from lossmodel.pipeline.progress import show_outcome
+from lossmodel.pipeline.progress import show_outcome, summary_kept
 from lossmodel.pipeline.session import session
 
 
@@ -33,20 +33,13 @@ def run(
         Fit on the Dask cluster whose scheduler has this address.
     """
     load_config(config)  # a bad one is refused before anything starts
+    machine = this_machine(workers=workers, dask=dask)
     try:
-        with session("lossmodel.pipeline.run", this_machine(workers=workers, dask=dask)):
+        with summary_kept() as summary, session("lossmodel.pipeline.run", machine):
             from lossmodel.pipeline.run import run_config
 
             folder = run_config(config.absolute(), out.absolute())
     except GateFailed as failure:
-        _show(failure.folder, json)
+        show_outcome(summary, failure.folder / "results.json" if json else None)
         raise
-    _show(folder, json)
-
-
-def _show(folder: Path, json: bool) -> None:
-    from lossmodel.report import load_results
-    from lossmodel.report.summary import summary_lines
-
-    lines = [*summary_lines(load_results(folder)), f"Report: {folder / 'report.html'}"]
-    show_outcome(lines, folder / "results.json" if json else None)
+    show_outcome(summary, folder / "results.json" if json else None)

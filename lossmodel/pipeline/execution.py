@@ -18,7 +18,7 @@ from tempfile import TemporaryFile
 from threading import Lock
 from typing import IO, Any
 
-from lossmodel.executor import Executor, Held, StepFailed
+from lossmodel.executor import Executor, Held, StepFailed, Storing
 from lossmodel.pipeline import steps
 from lossmodel.pipeline.cache import CacheFolder
 from lossmodel.pipeline.errors import RunFailed
@@ -31,10 +31,10 @@ from lossmodel.pipeline.workers import Workers, open_workers
 
 
 class FlowExecutor(Executor):
-    stores = True
-
-    def __init__(self, workers: Workers, store: Store, folder: Path, scratch: IO[bytes]) -> None:
-        self.workers, self.store, self.folder = workers, store, folder
+    def __init__(
+        self, workers: Workers, store: Store, folder: Path, scratch: IO[bytes], storing: Storing
+    ) -> None:
+        self.workers, self.store, self.folder, self.storing = workers, store, folder, storing
         self.attached: list[str | None] = []  # the names in the cache of the folder's files
         self._scratch, self._writing = scratch, Lock()
         self._stopped: Future[Any] = Future()
@@ -117,13 +117,13 @@ class FlowExecutor(Executor):
 
 
 @contextmanager
-def flow_executor(folder: Path) -> Iterator[FlowExecutor]:
+def flow_executor(folder: Path, storing: Storing = "all") -> Iterator[FlowExecutor]:
     """With this machine's workers and cache, for a run whose files go in `folder`."""
     machine = this_machine()
     cache = CacheFolder(machine.cache / "fits", machine.cache_size)
     with open_workers(machine) as workers, TemporaryFile(dir=folder) as scratch:
         try:
-            yield FlowExecutor(workers, Store(cache), folder, scratch)
+            yield FlowExecutor(workers, Store(cache), folder, scratch, storing)
         finally:
             cache.trim()
     if cache.fault:

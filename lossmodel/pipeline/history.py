@@ -10,7 +10,7 @@ from lossmodel.report.page import index_page as runs_page
 
 RECORD = "run.json"
 ERROR = "error.txt"
-type Status = Literal["ok", "warnings", "failed", "study"]
+type Status = Literal["ok", "warnings", "failed", "study", "backtest"]
 
 
 class Record(BaseModel, frozen=True):
@@ -56,6 +56,6 @@ def index_page(home: Path, coming: dict[str, Path]) -> str:
 def _readable(folder: Path) -> list[str]:
     return [
         path.name
-        for pattern in ("*.html", "*.xlsx", "*.csv", "*.parquet", ERROR)
+        for pattern in ("*.html", "*.xlsx", "*.csv", "*.parquet", "*.txt")
         for path in sorted(folder.glob(pattern))
     ]

@@ -8,7 +8,6 @@ import hashlib
 import io
 import json
 from collections.abc import Callable
-from dataclasses import fields, is_dataclass
 from datetime import date, datetime
 from enum import Enum
 from functools import cache, cached_property
@@ -102,27 +101,24 @@ class _Writer:
             return [value.name]
         if isinstance(value, tuple):
             return self.each(value)
-        names = _fields(kind)
-        if names is None:
-            names = [name for name in vars(value) if not _derived(kind, name)]
-            return [names, *self.each(getattr(value, name) for name in names)]
-        if not self.whole:
-            names = [name for name in names if (kind.__name__, name) not in INCIDENTAL]
-        unset = [name for name in names if name not in getattr(value, "model_fields_set", names)]
-        return [unset, *self.each([getattr(value, name) for name in names])]
+        if isinstance(value, BaseModel):
+            unset = [name for name in _fields(kind) if name not in value.model_fields_set]
+            return [unset, *self.each([getattr(value, name) for name in _fields(kind)])]
+        names = [
+            name
+            for name in (vars(value) if hasattr(value, "__dict__") else kind.__slots__)
+            if not _derived(kind, name) and (self.whole or (kind.__name__, name) not in INCIDENTAL)
+        ]
+        return [names, *self.each([getattr(value, name) for name in names])]
 
 
 @cache
-def _fields(kind: Any) -> list[str] | None:
-    """None where the class does not declare all its attributes."""
-    if issubclass(kind, BaseModel):
-        return list(kind.model_fields)
-    if is_dataclass(kind):
-        return [field.name for field in fields(kind)]
-    return None
+def _fields(kind: Any) -> list[str]:
+    return list(kind.model_fields)
 
 
-def _derived(kind: type, name: str) -> bool:
+@cache
+def _derived(kind: Any, name: str) -> bool:
     return isinstance(getattr(kind, name, None), cached_property)
 
 
@@ -143,9 +139,9 @@ def _instance(kind: Any, state: list[Any]) -> object:
     if issubclass(kind, tuple):
         return tuple.__new__(kind, state)
     listed, *values = state
-    named = dict(zip(_fields(kind) or listed, values, strict=True))
     instance: Any = object.__new__(kind)
     if isinstance(instance, BaseModel):
+        named = dict(zip(_fields(kind), values, strict=True))
         private = {
             name: one.get_default(call_default_factory=True)
             for name, one in instance.__private_attributes__.items()
@@ -155,7 +151,7 @@ def _instance(kind: Any, state: list[Any]) -> object:
             {"__dict__": named, "__pydantic_fields_set__": given, "__pydantic_private__": private or None}
         )
     else:
-        for name, value in named.items():
+        for name, value in zip(listed, values, strict=True):
             object.__setattr__(instance, name, value)
     return instance
 

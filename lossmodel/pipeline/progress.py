@@ -14,6 +14,7 @@ from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
 _DISPLAY: ContextVar[Progress | None] = ContextVar("display", default=None)
+_SUMMARY: ContextVar[list[str] | None] = ContextVar("summary", default=None)
 
 
 def printable(text: str) -> str:
@@ -52,6 +53,21 @@ def shown() -> Iterator[None]:
             yield
         finally:
             _DISPLAY.reset(token)
+
+
+@contextmanager
+def summary_kept() -> Iterator[list[str]]:
+    """The lines that a flow leaves for its command, which need not then read a large book's results again."""
+    token = _SUMMARY.set(lines := list[str]())
+    try:
+        yield lines
+    finally:
+        _SUMMARY.reset(token)
+
+
+def leave_summary(lines: list[str]) -> None:
+    if (kept := _SUMMARY.get()) is not None:
+        kept.extend(lines)
 
 
 def show_outcome(lines: list[str], document: Path | None = None) -> None:

@@ -17,7 +17,7 @@ from lossmodel.pipeline.errors import GateFailed
 from lossmodel.pipeline.execution import FlowExecutor, flow_executor
 from lossmodel.pipeline.folders import Draft
 from lossmodel.pipeline.history import ERROR, good_runs
-from lossmodel.pipeline.progress import say, warn
+from lossmodel.pipeline.progress import leave_summary, say, warn
 from lossmodel.pipeline.tasks import as_task, discreet_flow
 from lossmodel.portfolio.book import PACKAGES
 from lossmodel.portfolio.guard import cacheable
@@ -25,7 +25,7 @@ from lossmodel.portfolio.steps import fits_in_words
 from lossmodel.portfolio.study import hardware
 from lossmodel.report import load_results, write_report
 from lossmodel.report.changes import with_changes
-from lossmodel.report.summary import headline_rows, summary_markdown
+from lossmodel.report.summary import headline_rows, summary_lines, summary_markdown
 from lossmodel.results import Results
 from lossmodel.workflow import Workflow
 
@@ -41,6 +41,7 @@ def run_config(config: Path, out: Path = Path("reports")) -> Path:
         published = as_task("publish", lambda: Held.of(_publish(found.load(), book.load(), draft)), found)
     results, folder = published.load()
     get_run_logger().info("Published %s", folder)
+    leave_summary([*summary_lines(results), f"Report: {folder / 'report.html'}"])
     _leave_artifacts(results)
     if results.status == "failed":
         raise GateFailed(f"{_note(results)} The last good report stays. Details: {folder}", folder)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from lossmodel.claims import Claims
-from lossmodel.executor import Cache, Executor, StepFailed, attempted
+from lossmodel.executor import Cache, Executor, StepFailed, Storing, attempted
 from lossmodel.findings import Finding
 from lossmodel.fitting.candidate import fit_candidate
 from lossmodel.fitting.fit import Fit
@@ -15,7 +15,7 @@ from lossmodel.portfolio.guard import cacheable
 from lossmodel.portfolio.plan import Plan, SegmentInput, plan_segment
 from lossmodel.portfolio.prices import PricedSegment, price_segment, segment_result
 from lossmodel.portfolio.segment import FittedSegment
-from lossmodel.portfolio.stored import Storing, summarise_and_store
+from lossmodel.portfolio.stored import summarise_and_store
 from lossmodel.results import FitResult
 
 MOST_SENT = 500_000  # claims of a segment; more are not worth copying to a worker or into the cache

@@ -4,16 +4,13 @@ import hashlib
 import re
 import unicodedata
 from dataclasses import replace
-from typing import Literal
 
+from lossmodel.executor import Storing
 from lossmodel.fitting.fit import Fit
 from lossmodel.portfolio.plan import Plan
 from lossmodel.portfolio.segment import FittedSegment, summarise_segment
 from lossmodel.results import FitResult
 from lossmodel.severity.mixture import Mixture
-
-# Which posteriors go in files. With "memory" none does, and they stay with the segment.
-type Storing = Literal["memory", "none", "weighted", "all"]
 
 
 def summarise_and_store(

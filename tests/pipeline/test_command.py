@@ -79,7 +79,7 @@ def test_a_run_on_a_new_machine_and_its_rerun(site):
     assert numbers(results_in(site.runs()[1])) == numbers(results)
 
 
-@pytest.mark.parametrize("command", ["run", "study", "serve"])
+@pytest.mark.parametrize("command", ["run", "study", "backtest", "serve"])
 def test_a_bad_config_is_refused_before_prefect_starts(site, command):
     refused = site.lossmodel(command, site.config(sede=1)).ends_with(2)
     assert "sede" in refused.err and "Traceback" not in refused.err

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import httpx
+import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -159,6 +160,27 @@ def test_a_crash_leaves_its_traceback_and_no_part_of_a_report(site, run, monkeyp
     assert contents(folder).keys() == {"config.yaml", "error.txt", "run.json"}
     assert "spinal injury" in (folder / "error.txt").read_text()
     assert "spinal injury" not in str(failure.value) and not failure.value.__cause__
+
+
+def test_a_backtest_forecasts_each_year_without_its_claims(site, run):
+    from lossmodel.pipeline.backtest import backtest_config
+
+    def record(last_year_times):
+        amounts = np.random.default_rng(0).lognormal(8, 1, (6, 50))
+        amounts[-1] *= last_year_times
+        rows = [f"fire,{amount},{2020 + year}" for year, some in enumerate(amounts) for amount in some]
+        (site.folder / "book.csv").write_text("\n".join(["line,amount,year", *rows]))
+        folder = backtest_config(config, site.reports)
+        assert folder.name.endswith("-backtest") and not list(folder.glob("*.nc"))
+        last = json.loads((folder / "backtest.json").read_bytes())["segments"][0]["backtest"][-1]
+        assert (last["year"], last["actual"]) == (2025, pytest.approx(amounts[-1].sum()))
+        return last
+
+    config = site.config(claims=DATED)
+    usual, dear = record(1), record(10)
+    assert usual["low"] < 50 * np.exp(8.5) < usual["high"]
+    assert dear["median"] == usual["median"] and dear["percentile"] > 0.99
+    assert good_runs(site.reports / "book") == []
 
 
 def test_the_server_needs_its_password(server):

@@ -17,7 +17,9 @@ from lossmodel.pipeline.packing import Unpackable, digest, packed, unpacked
 from lossmodel.portfolio.prices import price_segment
 from lossmodel.posterior import Chains, Posterior
 from lossmodel.severity.families import FAMILIES
+from lossmodel.severity.scaled import Scaled
 from lossmodel.source import reachable
+from tests.support import severity_of
 
 CLAIMS = Claims.of(np.arange(1.0, 5001.0))
 VALUES = [
@@ -58,6 +60,11 @@ def test_a_value_comes_back_the_same(value):
     found = unpacked(packed(value))
     assert_same(found, value)
     assert digest(fit_candidate, found) == digest(fit_candidate, value)
+
+
+def test_an_attribute_that_a_constructor_derives_comes_back():
+    scaled = unpacked(packed(Scaled(severity_of(("pareto", 6, 1.5)), np.array([2.0]))))
+    assert scaled.floor == 0 and scaled.mean() == pytest.approx([24])
 
 
 def test_a_term_that_all_claims_share_is_stored_once():
