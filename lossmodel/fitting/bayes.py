@@ -11,13 +11,13 @@ from lossmodel.fitting.checked import checked_fit
 from lossmodel.fitting.compression import Compression
 from lossmodel.fitting.data import FitData
 from lossmodel.fitting.fit import Fit
+from lossmodel.fitting.influence import mended, unmended
 from lossmodel.fitting.sampler import Sample, Sampler
 from lossmodel.fitting.search import Runs
 from lossmodel.fitting.space import ParameterSpace
 from lossmodel.fitting.tail_check import check_tail
 from lossmodel.posterior import Posterior
-from lossmodel.priors.joint import JointPrior, Unmet
-from lossmodel.priors.observables import Tilt, observables_of
+from lossmodel.priors.joint import Unmet, opinions_tilt
 from lossmodel.results import FitResult
 from lossmodel.severity.mixture import Mixture
 
@@ -28,26 +28,34 @@ def fit_bayes(
     space: ParameterSpace,
     runs: Runs,
     opinions: Sequence[Opinion],
+    sampler: str,
     rng: np.random.Generator,
 ) -> Fit:
-    tilt = Tilt()
-    if observables_of(space.model, opinions, data.summary.signed):
-        try:
-            tilt = JointPrior.of(space, opinions, rng).tilt
-        except Unmet as reason:
-            return Fit.failed(name, "bayes", f"{reason}.")
+    try:
+        tilt = opinions_tilt(space, opinions, rng)
+    except Unmet as reason:
+        return Fit.failed(name, "bayes", f"{reason}.")
 
-    def attempt(compression: Compression) -> tuple[Sample, Mixture] | None:
-        if (sample := Sampler(space, compression, tilt, rng).run(runs)) is None:
+    def attempt(compression: Compression) -> tuple[tuple[Sample, Sampler], Mixture] | None:
+        chains = Sampler(space, compression, tilt, rng)
+        if sampler == "nuts":
+            from lossmodel.fitting.pymc_model import sample_by_nuts  # PyMC is slow to load
+
+            sample = sample_by_nuts(space, compression, tilt, runs, rng)
+        else:
+            sample = chains.run(runs)
+        if sample is None:
             return None
         visited = space.severity(np.vstack([sample.positions[sample.log_likelihood.argmax()], sample.mode]))
-        return sample, visited.take(compression.penalised(visited).argmax(keepdims=True))
+        return (sample, chains), visited.take(compression.penalised(visited).argmax(keepdims=True))
 
     if (found := checked_fit(space, attempt)) is None:
         return Fit.failed(name, "bayes", "no start gave every claim a density above zero.")
-    sample, facts = found
+    (sample, chains), facts = found
     severity, precision = space.severity(sample.positions), sample.convergence
-    score, pointwise, pareto_k = data.loo_sample.leave_one_out(severity, float(sample.log_likelihood.mean()))
+    loo = data.loo_sample.leave_one_out(severity, float(sample.log_likelihood.mean()))
+    score, pointwise, pareto_k = mended(loo, data.loo_sample, sample, chains) if precision.passes else loo
+    facts["findings"] += unmended(name, loo)
     if not precision.passes:
         facts["findings"].append(
             Finding(
@@ -66,6 +74,7 @@ def fit_bayes(
         r_hat=precision.r_hat,
         ess=precision.ess,
         score=score,
+        pareto_k=pareto_k.max(),
         unidentified=space.unidentified(sample.positions),
         tail_tests=check_tail(data.top_layers, severity),
         **facts,

@@ -23,9 +23,11 @@ class Compression:
         self.summary, self.reference = summary, reference
         self.coarsen()
 
-    def coarsen(self) -> None:
-        """Back to the first bins."""
-        self._edges = [part.edges(bins) for part, bins in zip(self.reference, FIRST_BINS, strict=True)]
+    def coarsen(self, finer: int = 1) -> None:
+        """Back to the first bins, or to this many times as many."""
+        self._edges = [
+            part.edges(finer * bins) for part, bins in zip(self.reference, FIRST_BINS, strict=True)
+        ]
         for cuts in (1, 2):  # the survival jumps at a point mass
             self._edges[cuts] = np.union1d(self._edges[cuts], self.summary.masses.values)
         self._compress()

@@ -75,6 +75,8 @@ def precision(draws: Floats, chains: Chains | None = LAYOUT) -> Convergence:
         max(_r_hat(values, chains) for values in (scores, folded) if np.ptp(values) > 1e-9) if chains else 1.0
     )
     error = 0.5 / np.sqrt(_effective_size((rank <= 0.5).astype(float), chains))
+    if chains:  # a shift of one sd moves the probability below the median by 1 / sqrt(2 pi)
+        error = np.hypot(error, chains.shared_error / np.sqrt(2 * np.pi))
     # The slope of the quantile function is taken over two standard errors on each side.
     low, high = np.quantile(draws, np.clip([0.5 - 2 * error, 0.5 + 2 * error], 0, 1), method="inverted_cdf")
     return Convergence(

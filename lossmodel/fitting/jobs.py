@@ -47,9 +47,9 @@ class Job:
     def generator(self) -> np.random.Generator:
         return generator(self.seed, self.segment, self.name, self.method)
 
-    def _modes(self, space: ParameterSpace) -> Runs:
+    def modes(self, space: ParameterSpace) -> Runs:
         """The posterior's, but for the opinions."""
-        if (key := replace(self, method="bayes", opinions=()).key) not in self.searches:
+        if (key := replace(self, method="bayes", opinions=(), sampler="population").key) not in self.searches:
             search = Search(space, Compression(space.summary, space.summary.fine))
             self.searches[key] = search.explore(generator(self.seed, self.segment, self.name, "search"))
         return self.searches[key]
@@ -60,10 +60,12 @@ class Job:
         started, space = perf_counter(), ParameterSpace(self.model, self.data.summary)
         # A stated prior could keep the search away from the likelihood's highest mode.
         stated = any(component.priors for component in self.model.components)
-        runs = None if stated and self.method == "em" else self._modes(space)
+        runs = None if stated and self.method == "em" else self.modes(space)
         searched = perf_counter() - started
         if self.method == "em":
             fit = fit_em(self.data, self.name, space, runs, self.generator())
         else:
-            fit = fit_bayes(self.data, self.name, space, runs or [], self.opinions, self.generator())
+            fit = fit_bayes(
+                self.data, self.name, space, runs or [], self.opinions, self.sampler, self.generator()
+            )
         return replace(fit, facts=fit.facts.model_copy(update={"seconds": fit.facts.seconds + searched}))

@@ -5,7 +5,8 @@ fixed, so each step is an ordinary Metropolis-Hastings step; between rounds it i
 The kept draws are spread over the latest rounds, all of which have the same target.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from lossmodel.fitting.proposal import Proposal
 from lossmodel.fitting.search import RUNS, Mode, Runs, Search
 from lossmodel.fitting.space import ParameterSpace
 from lossmodel.posterior import Chains
-from lossmodel.priors.observables import Tilt
+from lossmodel.severity.mixture import Mixture
 
 # Each round has KEPT times this many steps. The end of this list is the bound on the work.
 THINNING = (2, 3, 4, 4, 5, 6, 8, 8, 10, 12, 16, 20, 24, 32, 40, 48, 64, 80, 96, 128, 160)
@@ -34,6 +35,12 @@ PROBES = 16
 RECORD_MARGIN = 1.0  # in log-likelihood
 MOST_UNFILLED = 0.01
 MOST_DRIFT = 2.5  # standard errors between the halves of the kept draws
+# Chains that stop before every part of the posterior has had time to fill all err the same way, which their
+# scatter cannot show. This is that error in posterior sds, as measured against runs six times as long.
+SHARED_ERROR = 0.08
+MOVING = (1, 1, 3)  # the thinnings of the rounds that carry draws to a nearby posterior
+
+type Factor = Callable[[Mixture], Floats]  # the log of one on the posterior; false if there is none
 
 
 @dataclass(frozen=True)
@@ -80,7 +87,7 @@ def _stuck(values: Floats) -> bool:
 
 class Sampler:
     def __init__(
-        self, space: ParameterSpace, compression: Compression, tilt: Tilt, rng: np.random.Generator
+        self, space: ParameterSpace, compression: Compression, tilt: Factor, rng: np.random.Generator
     ) -> None:
         self.space, self.compression, self.tilt, self.rng = space, compression, tilt, rng
         self.search = Search(space, compression)
@@ -115,9 +122,9 @@ class Sampler:
     def _chains(
         self, proposal: Proposal, here: Floats, strides: Floats, thinning: int
     ) -> tuple[Floats, Floats, Floats, int]:
-        """`run_chains`. With opinions, the kernel only proposes, and each step is judged here."""
+        """`run_chains`. With a tilt, the kernel only proposes, and each step is judged here."""
         given = self.target(), proposal.clusters
-        if not self.tilt.observables:
+        if not self.tilt:
             return run_chains(here, *given, strides, thinning, 0.0, self.rng)
         tilt, tried, accepted, kept = self.tilt(self.space.severity(here)), [], 0, []
         for step, stride in enumerate(np.ascontiguousarray(strides.T), 1):
@@ -182,7 +189,23 @@ class Sampler:
         if _stuck(values):
             found = Convergence(np.inf, 0.0, np.nan)
         kept = values[:, LOG_POSTERIOR].copy(), values[:, LOG_LIKELIHOOD].copy()
-        return Sample(positions, LAYOUT, *kept, found, modes[0].position)
+        chains = LAYOUT if filled else replace(LAYOUT, shared_error=SHARED_ERROR)
+        return Sample(positions, chains, *kept, found, modes[0].position)
+
+    def moved(self, positions: Floats, factor: Factor) -> Floats:
+        """Draws of the posterior times a further factor, by chains that start among these draws of it."""
+        chains = Sampler(self.space, self.compression, lambda each: self.tilt(each) + factor(each), self.rng)
+        chains.record, masses = self.record, len(self.space.summary.masses)
+        proposal = Proposal(
+            np.ones(1), positions.mean(axis=0)[None], np.atleast_2d(np.cov(positions.T))[None]
+        )
+        starts = positions[:: len(positions) // CHAINS]
+        for thinning in MOVING:
+            for _ in range(2):
+                proposal = proposal.refitted(self.rng, positions, len(proposal) + 2, masses)
+            draws = chains._round(proposal, starts, 0.5, thinning).draws
+            starts, positions = draws[:, -1], draws.reshape(CHAINS * KEPT, -1)
+        return positions
 
     def _enough(self, positions: Floats, values: Floats, steps: int, filled: bool) -> Convergence | None:
         """The draws' convergence, if it is good enough to stop."""

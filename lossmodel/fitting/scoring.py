@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import logsumexp
 
-from lossmodel.arrays import Flags, Floats
+from lossmodel.arrays import Flags, Floats, Ints
 from lossmodel.claims import Claims
 from lossmodel.fitting.psis import smoothed
 from lossmodel.fitting.summary import entry_points
@@ -77,7 +77,14 @@ class LooSample:
             np.diff(bounds).astype(float),
         )
 
-    def take(self, which: Flags) -> "LooSample":
+    @classmethod
+    def whole(cls, claims: Claims) -> Self:
+        """Every claim, in its own order."""
+        return cls(
+            claims.loss, claims.censored, entry_points(claims, np.arange(len(claims))), np.ones(len(claims))
+        )
+
+    def take(self, which: Flags | Ints) -> "LooSample":
         return LooSample(*(column[which] for column in vars(self).values()))
 
     def log_likelihoods(self, severity: Severity, exact: bool = False) -> Floats:

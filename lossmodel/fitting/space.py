@@ -131,6 +131,12 @@ class ParameterSpace:
             found["masses"] = np.hstack([severity.mass_weights, smooth])
         return found
 
+    def positions(self, variables: dict[str, Floats]) -> Floats:
+        """The inverse of `variables`, each of which is (draws, its size) here."""
+        own = [self.coordinates(np.hstack([variables[one.name] for one in self.free]))] if self.free else []
+        shares = [variables[name] for name in ("weights", "masses") if name in variables]
+        return np.hstack([*own, *(np.log(each[:, :-1] / each[:, -1:]) for each in shares)])
+
     @cached_property
     def prior_range(self) -> Floats:
         """(3, free): each prior's median, with the points one sd to each side, as coordinates."""

@@ -61,6 +61,12 @@ class JointPrior:
         return cls(tilt, positions[chosen])
 
 
+def opinions_tilt(space: ParameterSpace, opinions: Sequence[Opinion], rng: np.random.Generator) -> Tilt:
+    """The factor that the opinions and the priors on weights add. Raises `Unmet`."""
+    stated = observables_of(space.model, opinions, space.summary.signed)
+    return JointPrior.of(space, opinions, rng).tilt if stated else Tilt()
+
+
 def _miss(observable: Observable, values: Floats, weights: Floats) -> float:
     levels = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
     return float(np.abs(weights @ (values[:, None] <= observable.prior.quantile(levels)) - levels).max())

@@ -97,6 +97,9 @@ class Tilt:
     observables: Sequence[Observable] = ()
     corrections: Floats | None = None  # one for each observable and knot
 
+    def __bool__(self) -> bool:
+        return bool(self.observables)
+
     def __call__(self, severity: Mixture) -> Floats:
         if self.corrections is None:
             return np.zeros(len(severity))

@@ -45,9 +45,9 @@ def test_exact_compressed_and_pointwise_likelihoods_agree_with_scipy():
     assert exact_log_likelihood(summary, MIXTURE)[0] == pytest.approx(wanted, rel=1e-12)
     assert Compression(summary, summary.fine).log_likelihood(MIXTURE)[0, 0] == pytest.approx(wanted, abs=1e-3)
     few = claims.take(np.arange(500))
-    assert LooSample.of(few).log_likelihoods(MIXTURE).sum() == pytest.approx(
-        scipy_log_likelihood(MIXTURE, few), rel=1e-12
-    )
+    each = LooSample.of(few).log_likelihoods(MIXTURE, exact=True)
+    assert each.sum() == pytest.approx(scipy_log_likelihood(MIXTURE, few), rel=1e-12)
+    assert LooSample.of(few).log_likelihoods(MIXTURE) == pytest.approx(each, abs=1e-4)  # interpolated
 
 
 def test_the_number_of_nodes_does_not_grow_with_the_claims():

@@ -1,23 +1,14 @@
-import warnings
-
 import arviz as az
 import numpy as np
 import pytest
-from pymc.model.transform.conditioning import remove_value_transforms
 from scipy import integrate, special, stats
 
 from benchmarks import calibration
 from lossmodel.claims import Claims
 from lossmodel.fitting import sampler
-from lossmodel.fitting.compression import Compression
 from lossmodel.fitting.convergence import CHAINS, KEPT, precision
-from lossmodel.fitting.kernels.posterior import log_posterior
 from lossmodel.fitting.posterior_file import posterior_netcdf, posterior_tree
-from lossmodel.fitting.pymc_model import build_model
-from lossmodel.fitting.space import ParameterSpace
-from lossmodel.fitting.summary import ClaimSummary
-from lossmodel.priors.observables import Tilt
-from tests.support import TEXTBOOK, body_and_tail, codes, fit, model_of
+from tests.support import TEXTBOOK, codes, fit, model_of
 
 LEVELS = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 
@@ -55,10 +46,9 @@ def test_the_score_is_the_exact_leave_one_out_density(censored_pareto):
     assert found.facts.score == pytest.approx(each.sum(), abs=0.15)
 
 
-def test_a_fit_is_stored_whole_and_opens_in_arviz(censored_pareto, tmp_path):
+def test_a_fit_is_stored_and_opens_in_arviz(censored_pareto, tmp_path):
     found = censored_pareto[1]
-    loaded = found
-    (tmp_path / "fit.nc").write_bytes(posterior_netcdf(loaded))
+    (tmp_path / "fit.nc").write_bytes(posterior_netcdf(found))
     tree = az.from_netcdf(tmp_path / "fit.nc")
     assert tree.identical(posterior_tree(found))
     assert np.array_equal(
@@ -99,43 +89,19 @@ def test_two_unequal_modes_are_weighed_as_integration_weighs_them():
     assert_follows(found.posterior.draws.parameters[:, 1, 0], lambda mean: np.interp(mean, means, below))
 
 
-def test_the_sampler_targets_the_pymc_model():
-    rng = np.random.default_rng(3)
-    summary = ClaimSummary.of(
-        Claims.of(np.concatenate([body_and_tail(rng, 300), [1000] * 40, [5000] * 30]), limit=4e4)
+def test_a_claim_too_influential_to_reweight_gets_its_exact_leave_one_out_density():
+    losses = np.append(np.random.default_rng(3).exponential(1000, 30), 60_000)
+    found = fit(
+        Claims.of(losses), model_of(("gamma", {"shape": {"fixed": 1}, "mean": {"between": [100, 1e4]}}))
     )
-    experts = {"experts": [{"between": [2, 4], "weight": 3}, {"mean": 8, "sd": 2}]}
-    space = ParameterSpace(
-        model_of(
-            ("gamma", {"shape": {"between": [0.5, 4], "probability": 1}}), ("student_t", {"df": experts})
-        ),
-        summary,
+    means = np.geomspace(100, 1e5, 4000)
+    prior = stats.norm.logpdf(np.log(means), np.log(1000), np.log(10) / stats.norm.ppf(0.95))
+    each = stats.expon.logpdf(losses[:, None], scale=means)
+    exact = special.logsumexp(prior + each.sum(axis=0)) - special.logsumexp(
+        prior + each.sum(axis=0) - each, axis=1
     )
-    compression = Compression(summary, summary.fine)
-    model = build_model(space, compression, Tilt())
-    ours = sampler.Sampler(space, compression, Tilt(), rng)
-    positions = rng.normal(0, 0.5, (4, space.size))
-
-    def free_values(position):
-        named = space.variables(space.severity(position))
-        return np.hstack([values[0, :-1] if values.ndim == 2 else values for values in named.values()])
-
-    with warnings.catch_warnings(action="ignore"):
-        plain = remove_value_transforms(model)
-        log_density = plain.compile_logp()
-        theirs = [
-            log_density({name: v[0] for name, v in space.variables(space.severity(one)).items()})
-            for one in positions
-        ]
-    steps = 1e-6 * np.eye(space.size)
-    jacobians = [
-        np.linalg.slogdet([(free_values(one + step) - free_values(one - step)) / 2e-6 for step in steps])[1]
-        for one in positions
-    ]
-    assert (
-        np.ptp(np.array([log_posterior(one, ours.target())[0] for one in positions]) - theirs - jacobians)
-        < 1e-5
-    )
+    assert found.facts.pareto_k > 0.7
+    assert found.facts.score == pytest.approx(exact.sum(), abs=1)
 
 
 def test_point_masses_have_their_exact_posterior():

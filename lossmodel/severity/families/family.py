@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any, Literal
 
 from lossmodel.arrays import Floats
@@ -41,6 +42,14 @@ class Family:
     has_mean: bool = True
     signed: bool = False  # fits negative amounts, and is then symmetric about its first parameter
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Between processes, a family travels by name."""
+        return _named, (self.name,)
+
     @property
     def parameter_names(self) -> list[str]:
         return [parameter.name for parameter in self.parameters]
+
+
+def _named(name: str) -> Family:
+    return import_module("lossmodel.severity.families").FAMILIES[name]

@@ -17,7 +17,7 @@ def _deepened(convergents: Convergents, numerator: float, denominator: float) ->
 
 def _converged(convergents: Convergents) -> bool:
     p, q, old_p, old_q = convergents
-    return abs(p * old_q - old_p * q) < PRECISION * abs(p * old_q)
+    return not abs(p * old_q - old_p * q) > PRECISION * abs(p * old_q)  # an overflow ends it too
 
 
 def _rescaled(convergents: Convergents) -> Convergents:
@@ -30,7 +30,14 @@ def log_one_plus_exp(y: float) -> float:
 
 
 def log_beta(a: float, b: float) -> float:
-    return math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
+    small, large = min(a, b), max(a, b)
+    if large < 100:
+        return math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
+    # Stirling's series for the two large terms, whose difference would otherwise be lost to rounding.
+    first, second = 1 / large, 1 / (a + b)
+    series = (first - second) / 12 - (first**3 - second**3) / 360 + (first**5 - second**5) / 1260
+    ratio = small * (1 - math.log(a + b)) - (large - 0.5) * math.log1p(small * first)
+    return math.lgamma(small) + ratio + series
 
 
 def log_normal_tail(z: float) -> float:
