@@ -52,6 +52,7 @@ class _Writer:
         self.buffers: list[Any] = []
         self.size = 0
         self.modules: set[str] = set()
+        self.nodes: dict[int, tuple[int, object]] = {}  # by id, each one's number in the order of writing
 
     def each(self, values: Any) -> list[Any]:
         return [value if type(value) in PLAIN else self.tree(value) for value in values]
@@ -62,6 +63,16 @@ class _Writer:
             return value
         if kind is list:
             return self.each(value)
+        if not self.whole:
+            return self.node(value)
+        if id(value) in self.nodes:  # what two fields share is written once, and comes back shared
+            return {"same": self.nodes[id(value)][0]}
+        node = self.node(value)
+        self.nodes[id(value)] = len(self.nodes), value
+        return node
+
+    def node(self, value: Any) -> dict[str, Any]:
+        kind = type(value)
         if kind is Family:
             return {"family": value.name}
         if kind.__module__.startswith("lossmodel."):
@@ -163,10 +174,16 @@ def packed(value: object) -> bytes:
 
 
 def unpacked(content: bytes) -> Any:
-    end = content.index(b"\n")
+    end, nodes = content.index(b"\n"), list[object]()
 
-    def restored(node: dict[str, Any]) -> object:
+    def numbered(node: dict[str, Any]) -> object:
         ((kind, state),) = node.items()
+        if kind == "same":
+            return nodes[state]
+        nodes.append(restored(kind, state))
+        return nodes[-1]
+
+    def restored(kind: str, state: Any) -> object:
         if ":" in kind:
             return _instance(_class(kind), state)
         if read := CONTAINERS.get(kind) or FROM_TEXT.get(kind):
@@ -179,7 +196,7 @@ def unpacked(content: bytes) -> Any:
             return pl.read_ipc(io.BytesIO(array.data))
         return array.tobytes() if kind == "bytes" else array[()]
 
-    return json.loads(content[:end], object_hook=restored)
+    return json.loads(content[:end], object_hook=numbered)
 
 
 @cache

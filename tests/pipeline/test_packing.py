@@ -67,6 +67,11 @@ def test_an_attribute_that_a_constructor_derives_comes_back():
     assert scaled.floor == 0 and scaled.mean() == pytest.approx([24])
 
 
+def test_what_is_shared_comes_back_shared():
+    one, pair, loss = unpacked(packed([CLAIMS, ((), CLAIMS), CLAIMS.loss]))
+    assert one is pair[1] and loss is one.loss
+
+
 def test_a_term_that_all_claims_share_is_stored_once():
     assert len(packed(CLAIMS)) < 1.2 * CLAIMS.loss.nbytes
     assert unpacked(packed(CLAIMS)).shared_terms().keys() == CLAIMS.shared_terms().keys()
