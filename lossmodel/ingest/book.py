@@ -83,6 +83,10 @@ def read_book(config: Config, frame: Any = None) -> Book:
         findings += strays
     parts = split_by_segment(claims, names, config)
     shown = terms_shown(claims, settings) if len(parts) > 1 else None
+    # The segments have their own copies, so a large book's memory is freed for them.
+    rows = rows.select(name for name in ("source", "row", "reason", "amount", "id") if name in rows.columns)
+    listing = replace(listing, rows=rows)
+    del claims
 
     SegmentNames(config, list(parts)).check()
     shared = BookExposure.of(config, seen, list(parts))

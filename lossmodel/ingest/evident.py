@@ -49,17 +49,20 @@ def evident_threshold(losses: Floats) -> float | None:
     if len(losses) < FEWEST:
         return None
     count = min(len(losses) // 2, LOWEST)
-    cutoff = np.partition(losses, count)[count]
-    values, ties = np.unique(losses[losses <= cutoff], return_counts=True)
-    above = losses[losses > cutoff]
-    if not len(above) or values[0] <= 0:
+    # The cutoff of some of the losses is no lower, and spares a large book the copies.
+    some = losses[:: 1 + len(losses) // 100_000]
+    near = losses[losses <= np.partition(some, count)[count]]
+    cutoff = np.partition(near, count)[count]
+    values, ties = np.unique(near[near <= cutoff], return_counts=True)
+    following = losses.min(where=losses > cutoff, initial=np.inf)
+    if following == np.inf or values[0] <= 0:
         return None
-    steps = np.diff(values, append=above.min())
+    steps = np.diff(values, append=following)
     if np.median(steps[:5]) > values[0] / 4:  # rounded so coarsely that the smallest may be next to 0
         return None
     # Tied losses are spread evenly up to the next amount.
     ranks = np.arange(count + 1)
-    spread = np.interp(ranks, np.append(0, ties.cumsum()), np.append(values, above.min()))
+    spread = np.interp(ranks, np.append(0, ties.cumsum()), np.append(values, following))
     gaps, order = np.diff(np.log(spread)), ranks[1:]
     log_odds = order * np.log((gaps * order).cumsum() / gaps.cumsum()) - np.log(order).cumsum()
     reach = -values[0] * np.expm1(-5 * gaps.mean())  # how far under the smallest loss an edge may lie

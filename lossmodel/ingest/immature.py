@@ -14,6 +14,7 @@ SUSPICIOUS, LIKELY = 0.002, 0.1  # p-values: of the last year, and of each step 
 MATERIAL = 0.1  # the least fall, in logs
 MOST_YEARS, BASE_YEARS, FEWEST = 4, 8, 8  # that may be immature; that they are compared with; claims a year
 SLOPE_SD, YEAR_SD, YEAR_DF = 0.1, 0.05, 4  # priors of the base years' trend and of their scatter around it
+MOST_CLAIMS = 200_000  # of a segment; a sample of more shows the same
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,10 @@ def immature_years(
 
 def _by_year(claims: Claims, cells: pl.DataFrame) -> pl.DataFrame:
     """Claims expected at a constant rate and claims seen; sums of their centred log sizes and squares."""
+    if (step := 1 + len(claims) // MOST_CLAIMS) > 1:
+        rows = np.arange(0, len(claims) - step, step)  # one of each run, since the order may have a cycle
+        some = _by_year(claims.take(rows + np.random.default_rng(0).integers(step, size=len(rows))), cells)
+        return some.with_columns(pl.exclude("year") * step)
     rows = pl.DataFrame({"year": claims.date, "loss": claims.loss}).with_columns(pl.col("year").dt.year())
     if "truncation" not in claims.shared_terms():  # only claims that every year's terms would have shown
         entry = (

@@ -70,7 +70,7 @@ def _partition(claims: pl.DataFrame, labels: pl.Series, names: set[str]) -> dict
     if labels.has_nulls():
         labels, names = labels.fill_null(BLANK), names | {BLANK}
     if len(names) <= _FEW:
-        return {name: claims.filter(labels == name) for name in names}
+        return {name: claims.filter(labels == name).rechunk() for name in names}
     parts = claims.with_columns(segment=labels).rechunk().partition_by("segment", as_dict=True)
     return {name: parts.get((name,), claims.clear()) for name in names}
 

@@ -54,10 +54,14 @@ def terms_shown(
 ) -> EvidentTerms:
     """Of the terms that are not stated. A segment too small to show them takes those of its `book`."""
     wanted = [name for name in settings.evident if getattr(settings, name) is None and not settings.signed]
-    amounts, deductibles = rows["amount"].to_numpy(), np.nan_to_num(_terms(rows, settings)[0])
-    losses = amounts + deductibles if settings.basis == "payment" else amounts
-    if not (wanted and (claims := amounts > 0).any()):
+    if not (wanted and (claims := (amounts := rows["amount"].to_numpy()) > 0).any()):
         return EvidentTerms()
+    deductibles = np.array([settings.deductible if isinstance(settings.deductible, float) else 0.0])
+    if isinstance(settings.deductible, str):
+        column = rows[term(settings.deductible)]
+        # Only payments need each claim's own.
+        deductibles = (column if settings.basis == "payment" else column.top_k(1)).fill_null(0.0).to_numpy()
+    losses = amounts + deductibles if settings.basis == "payment" else amounts
     if not claims.all():
         amounts, losses = amounts[claims], losses[claims]
     own = EvidentTerms.of(amounts, losses, deductibles, wanted)

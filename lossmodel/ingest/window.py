@@ -38,7 +38,7 @@ def needs_dates(config: Config) -> bool:
 
 def outside(experience: Experience) -> pl.Expr:
     first, last = experience.days
-    skipped = MIDDLE.dt.year().is_in(experience.skip)
+    skipped = MIDDLE.dt.year().is_in(experience.skip) if experience.skip else pl.lit(False)
     return skipped | ((first or date.min) > LAST) | ((last or date.max) < FIRST)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from lossmodel import analyse
 from lossmodel.config import config_from
 from lossmodel.findings import InputError
 from lossmodel.forecast.completion import complete, config_as_at
@@ -150,6 +151,17 @@ def test_report_dates_do_not_hide_amounts_that_stand_low():
     paid = pl.col("paid") * pl.when(pl.col("day").dt.year() == 2026).then(0.5).otherwise(1)
     assert "amounts_immature" in codes(completed(replace(book, frame=book.frame.with_columns(paid))).findings)
     assert "amounts_immature" not in codes(completed(book).findings)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", DELAYS)
+def test_a_large_immature_book_gives_its_yearly_loss_and_no_trend(kind):
+    book = simulate(kind, 0, rate=3000)
+    config = book.config({"models": {"one": {"components": [{"family": "lognormal"}]}}})
+    fit = analyse(config, book.frame).segments[0].fit()
+    assert fit.estimate("annual_mean").value == pytest.approx(book.yearly_loss, rel=0.08)
+    for trend in map(fit.estimate, ("severity_trend", "frequency_trend")):
+        assert abs(trend.value) < 0.01
 
 
 def plain(counts, sizes=1, seed=0):
