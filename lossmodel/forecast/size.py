@@ -11,10 +11,11 @@ import numpy as np
 from lossmodel.arrays import Floats, Ints
 from lossmodel.claims import Claims
 from lossmodel.config import Config
+from lossmodel.config.statements import Opinion
 from lossmodel.findings import Finding, InputError
 from lossmodel.forecast.completion import Completion
 from lossmodel.forecast.regression.bands import Bands
-from lossmodel.forecast.regression.business import Business
+from lossmodel.forecast.regression.business import Business, Risks
 from lossmodel.forecast.regression.checks import check_findings, check_groups
 from lossmodel.forecast.regression.coding import Coding
 from lossmodel.forecast.regression.effects import DRAWS
@@ -22,11 +23,12 @@ from lossmodel.forecast.regression.fit import Years
 from lossmodel.forecast.regression.policies import Policies, first_of_the_latest
 from lossmodel.forecast.regression.rescaling import Rescaling
 from lossmodel.forecast.regression.scales import Scales
-from lossmodel.forecast.regression.summary import effect_findings, effect_results, trend_result
+from lossmodel.forecast.regression.summary import bend_findings, effect_findings, effect_results, trend_result
 from lossmodel.forecast.regression.trend import SizeLevel, forecast_year
 from lossmodel.formatting import in_full
 from lossmodel.ingest.profile import Profile
 from lossmodel.posterior import Posterior
+from lossmodel.priors.mixed import OpinionOfMix
 from lossmodel.results import Estimate
 from lossmodel.results.size import SizeResult
 from lossmodel.risk.estimator import Estimator
@@ -46,13 +48,10 @@ class Mix:
     coding: Coding
     policies: Policies
     bands: Bands | None
-    stretch: tuple[
-        Floats, Floats
-    ]  # by entry point, since the risks with one deductible are not the whole mix
+    stretch: Floats  # by entry point, since the risks with one deductible are not the whole mix
 
     def forecast(self, shift: Posterior[Floats] | None = None) -> Scales:
-        error = shift or Posterior(self.error, np.zeros(1))
-        return replace(self.scales, shift=self.scales.shift.map(np.add, error))
+        return replace(self.scales, shift=shift or Posterior(self.error, np.zeros(1)))
 
 
 @dataclass(frozen=True)
@@ -69,6 +68,7 @@ class SizeModel:
     lead_time: float = 0.0  # years from the claims' centre to the forecast
     summary: SizeResult | None = None
     findings: list[Finding] = field(default_factory=list)
+    opinions: list[Opinion] = field(default_factory=list)  # the config's, where they need to know the mix
 
     @property
     def estimates(self) -> list[Estimate]:
@@ -107,6 +107,9 @@ class SizeModel:
         business = mix.policies.given(mix.coding, values).business(mix.coding, mix.scales.effects.point[0], 1)
         return mix.forecast().severity(reference, business)
 
+    def with_opinions_of_the_mix(self, config: Config) -> Config:
+        return config.model_copy(update={"opinions": self.opinions}) if self.opinions else config
+
     def as_at(self, year: int, rng: np.random.Generator) -> Posterior[Floats]:
         """The log level of `year` as the years before it would have forecast it, less that of `claims`."""
         return self.level.as_at(year, rng) if self.level else Posterior.of(np.zeros(DRAWS))
@@ -136,42 +139,80 @@ def fit_size_model(
         return SizeModel(claims, claims.truncation, claims.floor, year)
     years = Years.of(claims.date) if year and claims.date is not None else None
     fitted = Rescaling.fit(completion, config, years, year, rng)
-    regression, effects, brought = fitted.regression, fitted.effects, fitted.claims()
+    mix, brought, entries = _mix(fitted, completion, years, profile, rng)
 
-    first = first_of_the_latest(years) if years else 0
-    policies = Policies.of(profile, config) if profile else Policies.of(claims, config, brought.truncation)
-    policies = policies.take(years.codes >= first) if years and first and not profile else policies
-    scales, coding, point = fitted.scales(completion), regression.coding, fitted.point
-    business = policies.business(coding, point)
-    error = effects.forecast - fitted.forecast
-    sd = np.hypot(completion.size_sd, 0 if profile else _sampling_error(business, point))
-    error = error + sd * rng.standard_normal(DRAWS) if sd else error
-    if regression.origin < claims.floor:  # the largest risks reach the floor from further down
-        highest = scales.logs(business).point.max() + (scales.delays.logs.point.max() if scales.delays else 0)
-        lowest = min(brought.floor, claims.floor / np.exp(highest)) / np.exp(2 * error.std())
-        brought = replace(brought, lowest=lowest)
-    bands = Bands.of(claims, regression.sample.values, policies, coding, point, config)
-
-    estimator = Estimator(config.measures.losses)
+    regression, effects, estimator = (
+        fitted.rating.regression,
+        fitted.rating.effects,
+        Estimator(config.measures.losses),
+    )
     trend, findings = trend_result(fitted, years, estimator, rng)
     relativities, checks = effect_results(regression, effects, estimator), check_groups(regression)
-    findings += effect_findings(regression, effects, relativities) + check_findings(checks)
-    entries, kept, words = fitted.entries(), policies.sampled(KEPT_POLICIES if coding.names else 1), None
-    if coding.names or len(business.terms) > 1 or profile:
-        since = f" since {years.years[first]}" if years else ""
-        words = "The policies of the profile" if profile else f"The risks behind the claims{since}"
+    findings += (
+        effect_findings(regression, effects, relativities) + bend_findings(fitted) + check_findings(checks)
+    )
+    words = None
+    if mix.coding.names or len(mix.business.terms) > 1 or profile:
+        since = f" since {years.years[first_of_the_latest(years)]}" if years else ""
+        words = "the policies of the profile" if profile else f"the risks behind the claims{since}"
     return SizeModel(
         brought,
         entries,
         claims.floor,
         year,
-        Mix(scales, error, business, coding, kept, bands, fitted.stretch(entries)),
-        fitted.level(business),
-        effects.drift if regression.years else None,
+        mix,
+        fitted.level(mix.business),
+        fitted.plain.effects.drift if fitted.plain.regression.years else None,
         fitted.lead_time,
         SizeResult(year=year, trend=trend, mix=words, effects=relativities, checks=checks),
-        findings + _unseen_losses(claims, policies),
+        findings + _unseen_losses(claims, mix.business),
+        _opinions(fitted, mix, config.opinions),
     )
+
+
+def _mix(
+    fitted: Rescaling,
+    completion: Completion,
+    years: Years | None,
+    profile: Profile | None,
+    rng: np.random.Generator,
+) -> tuple[Mix, Claims, Floats]:
+    """With the claims for the candidates, and their entry points."""
+    sample, coding, point = (
+        fitted.plain.regression.sample,
+        fitted.rating.regression.coding,
+        fitted.rating.point,
+    )
+    claims, config, brought, scales = sample.claims, sample.config, fitted.claims(), fitted.scales(completion)
+    policies = Policies.of(profile, config) if profile else Policies.of(claims, config, brought.truncation)
+    if years and not profile:
+        policies = policies.take(years.codes >= first_of_the_latest(years))
+    business, error = policies.business(coding, point), fitted.plain.effects.forecast - fitted.plain.forecast
+    if sd := np.hypot(
+        completion.size_sd, 0 if profile else _sampling_error(business, point * fitted.by_money)
+    ):
+        error = error + sd * rng.standard_normal(DRAWS)
+    if scales.reached:  # the largest risks reach the floor from further down
+        highest = scales.logs(business).point.max() + (scales.delays.logs.point.max() if scales.delays else 0)
+        lowest = min(brought.floor, claims.floor / np.exp(highest)) / np.exp(2 * error.std())
+        brought = replace(brought, lowest=lowest)
+    bands, entries = Bands.of(claims, sample.values, policies, coding, point, config), fitted.entries()
+    kept = policies.sampled(KEPT_POLICIES if coding.names else 1)
+    return Mix(scales, error, business, coding, kept, bands, fitted.stretch(entries)), brought, entries
+
+
+def _opinions(fitted: Rescaling, mix: Mix, opinions: list[Opinion]) -> list[Opinion]:
+    """An expert speaks of the claims of the whole business, and a candidate describes the reference risk."""
+    scales, business, working = mix.scales, mix.business, fitted.working
+    if not opinions or working is None or not (len(scales.centre) or scales.reached):
+        return []
+    logs, shares = scales.nodes(Risks.of(scales.logs(business), scales.losses(business, working.reaching)))
+
+    def of_the_mix(opinion: Opinion) -> Opinion:
+        factor = working.stand_in(opinion, logs.point[0], shares.point[0])
+        return OpinionOfMix(**dict(opinion), factor=factor, reached=scales.reached)
+
+    return [one if one.at is None else of_the_mix(one) for one in opinions]
 
 
 def _sampling_error(business: Business, effects: Floats) -> float:
@@ -181,15 +222,15 @@ def _sampling_error(business: Business, effects: Floats) -> float:
     return float(np.sqrt(business.weights @ relative**2) / business.weights.sum()) * (len(scales) > 1)
 
 
-def _unseen_losses(claims: Claims, policies: Policies) -> list[Finding]:
-    lowest = float((claims.deductible / claims.trend).min())
-    if not (policies.deductible < lowest * (1 - 1e-6)).any() or not claims.strict.any():
+def _unseen_losses(claims: Claims, business: Business) -> list[Finding]:
+    lowest, priced = float((claims.deductible / claims.trend).min()), business.terms[:, 0].min()
+    if priced >= lowest * (1 - 1e-6) or not claims.strict.any():
         return []
     return [
         Finding(
             code="deductible_below_claims",
             level="warning",
-            message=f"The business to price has a deductible of {in_full(policies.deductible.min())}, but no "
+            message=f"The business to price has a deductible of {in_full(priced)}, but no "
             f"loss below {in_full(lowest)} was seen. The insured figures leave out the losses in between.",
             remedy="Add a loading for them, or add claims from policies with that deductible.",
         )

@@ -12,6 +12,8 @@ from lossmodel.arrays import Floats, Ints
 from lossmodel.severity.base import Severity
 from lossmodel.severity.kernels.quantiles import Line
 
+MOST_STEPS = 60
+
 
 @dataclass(frozen=True)
 class Scaled(Severity):
@@ -105,11 +107,30 @@ class Scaled(Severity):
         weights = self._weights[0] * self._factors
         return (weights * np.where(weights > 0, costs.T, 0)).sum(axis=1)
 
+    @np.errstate(all="ignore")
     def smooth_var(self, wanted: Floats) -> Floats:
-        if self._factors.shape[1] > 1:
-            return super().smooth_var(wanted)
-        own = self.base.smooth_var(wanted / self._weights[0][:, 0])
-        return self._origin + self._factors[:, 0] * (own - self._origin)
+        """A mix's lies between its extreme risks', and there log survival is near linear in log size."""
+        own = self.base.smooth_var(wanted / self._weights[0].sum(axis=1)) - self._origin
+        if self._factors.shape[1] == 1:
+            return self._origin + self._factors[:, 0] * own
+
+        def gap(logs: Floats) -> Floats:
+            amounts = np.maximum(self._origin + np.exp(logs)[:, None], self.floor)
+            return np.log(np.maximum(self.smooth_survival(amounts)[:, 0], 1e-300) / wanted)
+
+        old, new = np.log(own.clip(1e-200, 1e200) * [self._factors.min(axis=1), self._factors.max(axis=1)])
+        at_old, at_new = gap(old), gap(new)
+        for _ in range(MOST_STEPS):  # false position, in the form of Anderson and Bjorck
+            if not (
+                open_ := (np.abs(at_new) > 1e-8) & (np.abs(new - old) > 1e-9) & (at_old * at_new < 0)
+            ).any():
+                break
+            trial = np.where(open_, new - at_new * (new - old) / (at_new - at_old), new)
+            crossed = (at_trial := gap(trial)) * at_new < 0
+            damping = np.where(np.abs(at_trial) < np.abs(at_new), 1 - at_trial / at_new, 0.5)
+            old, at_old = np.where(crossed, new, old), np.where(crossed, at_new, at_old * damping)
+            new, at_new = trial, at_trial
+        return np.where(np.isinf(own), own, np.maximum(self._origin + np.exp(new), self.floor))
 
     def tail_index(self) -> Floats:
         return self.base.tail_index()

@@ -55,7 +55,7 @@ def _knot_below(knots: Floats, v: float, j: int) -> int:
 
 
 @kernel
-def _interpolate(spline: Spline, rows: Ints, v: Floats, slope: bool) -> Floats:
+def interpolate(spline: Spline, rows: Ints, v: Floats, slope: bool) -> Floats:
     """`v` has one row for all draws, or one for each."""
     result, j = np.empty((len(rows), v.shape[1])), 0
     for i in range(len(rows)):
@@ -98,12 +98,13 @@ def _spline(severity: Severity, knots: Floats) -> Spline:
 def _knots(probes: Severity) -> Floats:
     """Spans are halved until the spline is right in their middles. A kink gets a knot on each side."""
     kinks = np.log(probes.kinks[probes.kinks > probes.floor] - probes.floor)
-    typical = np.median(probes.smooth_var((1 - probes.mass_weights.sum(axis=1)) / 2)) - probes.floor
-    knots = np.union1d(FIRST_KNOTS + np.log(np.clip(typical, 1e-100, 1e100)), [kinks - 1e-7, kinks + 1e-7])
+    survival = probes.smooth_survival(probes.floor + np.exp(trials := np.arange(-40.0, 60.0))).mean(axis=0)
+    typical = trials[(survival < survival[0] / 2).argmax()]
+    knots = np.union1d(FIRST_KNOTS + typical, [kinks - 1e-7, kinks + 1e-7])
     for _ in range(7):
         middles = (knots[1:] + knots[:-1]) / 2
         exact = probes.smooth_survival(probes.floor + np.exp(middles))
-        found = np.exp(_interpolate(_spline(probes, knots), np.arange(len(probes)), middles[None], False))
+        found = np.exp(interpolate(_spline(probes, knots), np.arange(len(probes)), middles[None], False))
         if not (wrong := (np.abs(found - exact) > TOLERANCE * np.maximum(exact, RARE)).any(axis=0)).any():
             break
         knots = np.union1d(knots, middles[wrong])
@@ -160,11 +161,11 @@ class Tabulated(Severity):
         return np.log(np.maximum(np.subtract(x, self.floor), 1e-300), order="C")
 
     def smooth_survival(self, x: Floats) -> Floats:
-        return np.exp(_interpolate(self.spline, self.rows, np.atleast_2d(self._logs(x)), False))
+        return np.exp(interpolate(self.spline, self.rows, np.atleast_2d(self._logs(x)), False))
 
     def log_density(self, x: ArrayLike) -> Floats:
         v = np.maximum(np.atleast_2d(self._logs(x)), self.spline.knots[1])
-        logs, slopes = (_interpolate(self.spline, self.rows, v, slope) for slope in (False, True))
+        logs, slopes = (interpolate(self.spline, self.rows, v, slope) for slope in (False, True))
         return logs + np.log(np.maximum(-slopes, 1e-300)) - v
 
     def smooth_layer(self, low: Floats, high: Floats) -> Floats:

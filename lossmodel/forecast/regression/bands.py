@@ -77,7 +77,7 @@ class Bands:
 
     def results(self, scales: Scales, reference: Posterior[Severity], config: Config) -> list[Band]:
         reference, estimator, found = reference.thinned(DRAWS), Estimator(), []
-        losses = np.array([scales.losses(business, reference.point).sum() for business in self.each])
+        losses = np.array([scales.losses(business, reference.point.reaching).sum() for business in self.each])
         for (low, high), business, share in zip(self.edges, self.each, losses / losses.sum(), strict=True):
             covers = scales.covers(reference, business)
             mean = self._cost(covers, 0, np.inf)

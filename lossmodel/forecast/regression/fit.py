@@ -12,13 +12,14 @@ from lossmodel.claims import Claims
 from lossmodel.config import Config
 from lossmodel.config.schema import label_key
 from lossmodel.config.statements import Domain
-from lossmodel.forecast.regression.coding import Coding, Values, term_names, written_terms
+from lossmodel.forecast.regression.coding import Coding, Values
 from lossmodel.forecast.regression.design import Design
 from lossmodel.forecast.regression.effects import Belief, EffectPriors
 from lossmodel.forecast.regression.likelihood import Quadratic, linearise
 from lossmodel.forecast.regression.residuals import Observed
 from lossmodel.posterior import spread_over
 from lossmodel.priors.elicitation import stated_prior
+from lossmodel.severity.bent import Bend
 
 EXPLAINS = 0.003  # the p-value below which a deductible or limit is used as a covariate
 
@@ -61,6 +62,7 @@ class Regression:
     kinds: dict[str, str]  # of the covariates
     years: Years | None
     origin: float = 0.0
+    bend: Bend | None = None  # of the log
 
     @cached_property
     def coding(self) -> Coding:
@@ -90,7 +92,8 @@ class Regression:
         claims = self.sample.claims
 
         def logs(amounts: Floats) -> Floats:
-            return np.log(amounts[self.used] - self.origin)
+            found = np.log(amounts[self.used] - self.origin)
+            return self.bend.line(found) if self.bend else found
 
         entry = logs(claims.truncation) if (claims.truncation > self.origin).any() else None
         limit = logs(claims.limit) if np.isfinite(claims.limit).any() else None
@@ -106,6 +109,15 @@ class Regression:
     @cached_property
     def likelihood(self) -> Quadratic:
         return linearise(self.design, self.observed, self.priors.mode)
+
+    @cached_property
+    def log_likelihood(self) -> float:
+        """Of the log amounts."""
+        if (fit := self.likelihood.residuals) is None:
+            return 0.0
+        logs = np.log(self.sample.loss[self.used][self.observed.exact] - self.origin)
+        stretch = np.log(self.bend.slope(logs)).sum() if self.bend else 0.0
+        return float(fit.martingale(fit.log_hazard, fit.cumulative_hazard).sum() + stretch)
 
     def thinned(self, most: int) -> Self:
         sample, years = self.sample, self.years
@@ -129,20 +141,6 @@ class Regression:
         mean = (covariance @ (self.likelihood.linear + pull))[own]
         statistic = mean @ np.linalg.solve(covariance[np.ix_(own, own)], mean)
         return bool(special.chdtrc(len(own), statistic) < EXPLAINS)
-
-
-def varying_terms(claims: Claims, config: Config) -> dict[str, Floats]:
-    """The deductibles and limits that might explain claim size."""
-    settings, found = config.claims, {}
-    deductible, limit = term_names(settings)
-    taken = {label_key(name) for name in (*settings.covariates, *settings.amount)}
-    for name, values in zip((deductible, limit), written_terms(claims, settings), strict=True):
-        if settings.terms_as_covariates and label_key(name) not in taken and (values != values[0]).any():
-            found[name] = values
-    # A limit that is filled in only where it was reached describes the claim, and not the risk.
-    if 2 * claims.censored.sum() > np.isfinite(claims.limit).sum():
-        found.pop(limit, None)
-    return found
 
 
 def _beliefs(coding: Coding, config: Config) -> dict[str, Belief]:

@@ -31,7 +31,7 @@ def spread_ties(claims: Claims) -> Ties:
     heaps = heaps if len(heaps) >= LEAST_HEAPS else heaps[:0]
     tariffs = np.setdiff1d(masses, heaps)
 
-    reach = _half_gaps(values) * (counts > 1)
+    reach = np.where(counts > 1, _half_gaps(values), 0)
     reach[heaps], reach[tariffs] = _half_gaps(values[heaps]), 0
     reach = np.repeat(np.minimum(reach, WIDEST * values), counts)
     room = np.minimum(amounts - claims.truncation[rows], claims.limit[rows] - amounts)

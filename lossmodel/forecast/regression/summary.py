@@ -8,12 +8,12 @@ from scipy import special
 from lossmodel.arrays import Floats, Ints
 from lossmodel.findings import Finding
 from lossmodel.forecast.regression.coding import BLANK, Contrast
-from lossmodel.forecast.regression.effects import Effects, draw_effects, flat_covariance, maximum_likelihood
+from lossmodel.forecast.regression.effects import Effects, flat_covariance, maximum_likelihood
 from lossmodel.forecast.regression.fit import Regression, Years
 from lossmodel.forecast.regression.likelihood import linearise
-from lossmodel.forecast.regression.rescaling import Rescaling
-from lossmodel.forecast.regression.trend import level_prior, stated_rate, trend_findings
-from lossmodel.formatting import counted
+from lossmodel.forecast.regression.rescaling import Fitted, Rescaling
+from lossmodel.forecast.regression.trend import stated_rate, trend_findings
+from lossmodel.formatting import amount, counted
 from lossmodel.posterior import Posterior
 from lossmodel.priors.conflict import conflict_findings
 from lossmodel.priors.distributions import Prior
@@ -88,17 +88,28 @@ def effect_findings(regression: Regression, effects: Effects, results: list[Effe
     return found
 
 
+def bend_findings(fitted: Rescaling) -> list[Finding]:
+    if (bend := fitted.rating.regression.bend) is None:
+        return []
+    message = (
+        f"The covariates move large claims more than small ones, and the fit allows for it. The effects are "
+        f"averages over the claims: on the log scale, the largest claims move {bend.largest:.1f} times as "
+        f"far, and a claim of {amount(np.exp(bend.middle))} half as far as those."
+    )
+    return [Finding(code="large_claims_move_more", level="note", message=message)]
+
+
 def trend_result(
     fitted: Rescaling, years: Years | None, estimator: Estimator, rng: np.random.Generator
 ) -> tuple[SizeTrend | None, list[Finding]]:
     """The trend of the whole loss is reported, and tested, whichever one is projected."""
-    regression, effects = fitted.regression, fitted.effects
+    regression, effects = fitted.plain.regression, fitted.plain.effects
     if years is None:
         return None, []
     trend, whole = regression.sample.config.claims.trend, effects
     if regression.origin or not regression.years:
         regression = replace(regression, years=years, origin=0.0)
-        whole = draw_effects(regression.likelihood, regression.priors, level_prior(trend), fitted.target, rng)
+        whole = Fitted.of(regression, fitted.target, rng).effects
 
     def estimate(name: str, drift: Floats) -> Estimate:
         return estimator(name, None, Posterior.of(np.expm1(drift)), bounded=True)
@@ -112,8 +123,8 @@ def trend_result(
     return SizeTrend(
         basis="prior" if trend else "estimated",
         rate=estimate("severity_trend", whole.drift),
-        excess=estimate("excess_trend", effects.drift) if fitted.regression.origin else None,
-        **_level_curves(fitted.regression, effects, fitted.year),
+        excess=estimate("excess_trend", effects.drift) if fitted.plain.regression.origin else None,
+        **_level_curves(fitted.plain.regression, effects, fitted.year),
     ), findings
 
 
