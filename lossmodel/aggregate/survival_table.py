@@ -14,6 +14,7 @@ NODES = chebyshev.chebpts2(DEGREE + 1)  # they include both ends, so no narrow c
 TO_COEFFICIENTS = np.linalg.inv(chebyshev.chebvander(NODES, DEGREE))
 TOLERANCE = 2e-5  # of a panel's last two coefficients, as a share of its survival
 POOLED_TOLERANCE = 4e-4
+WIDE, VISIBLE = 0.5, 1e-8  # on so wide a panel, no single draw may have so large an error
 WIDEST, NARROWEST = 3.0, 1e-4  # panels, in log(x - floor)
 PROBES = 32
 GAUSS_POINTS, GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(3)
@@ -51,7 +52,7 @@ class SurvivalTable:
             logs = start + (end - start) * (NODES + 1) / 2
             survival = self._survival(self._probes, logs)
             error = np.abs(survival @ TO_COEFFICIENTS[-2:].T).sum(axis=1)
-            if end - start > 2 * NARROWEST and self._too_rough(error, survival[:, 0]):
+            if end - start > 2 * NARROWEST and self._too_rough(error, survival[:, 0], end - start):
                 width = (end - start) / 1.6
             else:
                 self._edges.append(end)
@@ -61,9 +62,10 @@ class SurvivalTable:
             self.values = np.hstack([self.values, self._survival(self.severity, np.concatenate(nodes))])
 
     @staticmethod
-    def _too_rough(error: Floats, survival: Floats) -> bool:
+    def _too_rough(error: Floats, survival: Floats, width: float) -> bool:
         """For most draws, or on average. A kink that each draw has at a place of its own averages out."""
-        typical = np.mean(error > TOLERANCE * survival + 1e-17) >= 0.5
+        rough = error > TOLERANCE * survival + 1e-17
+        typical = rough.mean() >= 0.5 or (width > WIDE and (rough & (error > VISIBLE)).any())
         return bool(typical or error.sum() > POOLED_TOLERANCE * survival.sum() + 1e-17)
 
     def areas(self, low: float, high: float, cuts: Floats) -> tuple[Floats, sparse.csr_array]:

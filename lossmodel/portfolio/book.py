@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 from lossmodel.config import Config
 from lossmodel.ingest import Book
 from lossmodel.portfolio.basis import basis, data_period
+from lossmodel.portfolio.opinions import book_effects
 from lossmodel.portfolio.prices import PricedSegment
 from lossmodel.portfolio.together import taken_together
 from lossmodel.results import Results, Run
@@ -20,6 +21,10 @@ def assemble(config: Config, book: Book, segments: Sequence[PricedSegment]) -> R
     with threadpool_limits(1):
         together = taken_together(config, book, segments)
     results, findings = [segment.result for segment in segments], book.findings + together.findings
+    effects, capital = None, together.capital
+    if capital and (len(results) > 1 or capital.treaties) and any(one.priors.shares for one in results):
+        with threadpool_limits(1):
+            effects = book_effects(config, book, segments, capital)
     levels = {
         finding.level for listed in (findings, *(one.findings for one in results)) for finding in listed
     }
@@ -40,6 +45,7 @@ def assemble(config: Config, book: Book, segments: Sequence[PricedSegment]) -> R
         claims=book.reconciliation,
         segments=results,
         totals=together.totals,
-        capital=together.capital,
+        capital=capital,
+        opinion_effects=effects or {},
         findings=findings,
     )

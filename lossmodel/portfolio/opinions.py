@@ -1,6 +1,8 @@
 """What the opinions changed: a segment's figures beside those of a second fit that has none."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -9,11 +11,15 @@ from lossmodel.config import Config
 from lossmodel.config.models import Model
 from lossmodel.config.statements import Statement
 from lossmodel.config.values import first_day
+from lossmodel.findings import Finding
+from lossmodel.ingest import Book
 from lossmodel.portfolio.prices import PricedSegment
+from lossmodel.portfolio.together import taken_together
 from lossmodel.priors.distributions import Prior
 from lossmodel.priors.review import after_claims, forecast_priors
 from lossmodel.results import Estimate, SegmentResult
-from lossmodel.results.names import is_parameter
+from lossmodel.results.capital import Capital, View
+from lossmodel.results.names import figure_label, in_sentence, is_parameter
 from lossmodel.results.priors import PriorShare, StatedPrior
 from lossmodel.results.quoting import noise, quoted
 
@@ -70,7 +76,52 @@ def with_opinion_effects(config: Config, priced: PricedSegment, plain: PricedSeg
         for one in result.priors.statements
     ]
     review = result.priors.model_copy(update={"shares": shares, "statements": statements})
-    return replace(priced, result=result.model_copy(update={"priors": review}))
+    changes = {"priors": review, "findings": result.findings + _overruled(statements)}
+    return replace(priced, result=result.model_copy(update=changes), without_opinions=plain)
+
+
+def _overruled(statements: list[StatedPrior]) -> list[Finding]:
+    """Of experts in a pool, which as a whole may show no conflict with the claims."""
+    return [
+        Finding(
+            code="expert_overruled",
+            level="note",
+            message=f"The claims overrule {view.who or 'the expert'}, who said of the "
+            f"{in_sentence(figure_label(one.quantity, one.at))}: {view.asked}. That view's weight "
+            f"falls from {view.weight:.0%} to {view.weight_after:.0%}.",
+            remedy="Ask whether the view still holds.",
+        )
+        for one in statements
+        for view in one.views
+        if view.overruled and view.weight_after is not None and view.weight_after < view.weight / 2
+    ]
+
+
+@dataclass(frozen=True)
+class _Plain(Sequence[PricedSegment]):
+    """The segments without their opinions, each loaded only when it is asked for."""
+
+    segments: Sequence[PricedSegment]
+
+    def __len__(self) -> int:
+        return len(self.segments)
+
+    def __getitem__(self, place: Any) -> Any:
+        segment = self.segments[place]
+        return segment.without_opinions or segment
+
+
+def book_effects(
+    config: Config, book: Book, segments: Sequence[PricedSegment], capital: Capital
+) -> dict[View, list[PriorShare]]:
+    """The book's total, beside the same total of the segments' second fits."""
+    if (plain := taken_together(config, book, _Plain(segments)).capital) is None:
+        return {}
+    views: list[View] = ["gross", "net"] if capital.treaties else ["gross"]
+    return {
+        view: [_effect(*pair) for pair in zip(getattr(capital, view), getattr(plain, view), strict=True)]
+        for view in views
+    }
 
 
 def _judged(statement: StatedPrior, prior: Prior, result: SegmentResult) -> StatedPrior:

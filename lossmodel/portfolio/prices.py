@@ -47,6 +47,7 @@ class PricedSegment:
     draws: SegmentDraws | None = None
     ground_up: AggregateLoss | None = None
     insured: AggregateLoss | None = None  # the same where there are no terms
+    without_opinions: "PricedSegment | None" = None  # the same from a second fit, if it states any
 
 
 @dataclass(frozen=True)

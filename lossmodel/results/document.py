@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from lossmodel.findings import Finding
 from lossmodel.reconciliation import Reconciliation
 from lossmodel.results.annual import Money, Total
-from lossmodel.results.capital import Capital
+from lossmodel.results.capital import Capital, View
 from lossmodel.results.changes import Changes
 from lossmodel.results.charts import Curve
 from lossmodel.results.completion import CompletionResult
@@ -17,7 +17,7 @@ from lossmodel.results.display import Displayed
 from lossmodel.results.fits import Figure, FitResult, Method, Sensitivity, Spread
 from lossmodel.results.forecast import BacktestYear, ForecastResult
 from lossmodel.results.methods import MethodComparison, StudyResult
-from lossmodel.results.priors import PriorReview
+from lossmodel.results.priors import PriorReview, PriorShare
 from lossmodel.results.size import SizeResult
 
 
@@ -84,6 +84,9 @@ class Results(BaseModel, Displayed, frozen=True):
         description="Independent, then comonotonic. Empty for one segment, or if any lacks an annual loss.",
     )
     capital: Capital | None = Field(None, description="The book's one total, on the insured basis.")
+    opinion_effects: dict[View, list[PriorShare]] = Field(
+        {}, description="The figures of `capital` with and without the opinions, where any are stated."
+    )
     changes: Changes | None = Field(None, description="Since the last good run, if there was one.")
     study: StudyResult | None = None
     findings: list[Finding] = Field([], description="About the whole book; each segment and fit has its own.")
