@@ -44,7 +44,8 @@ def multiples(table: Table, columns: list[str]) -> dict[str, int]:
     for column in columns:
         # A title over a column is that column's, and otherwise the table's.
         stated = [factor for n, factor in sorted(titles, key=lambda title: title[0] != int(column))]
-        factors = [_multiple(table.header[int(column)], False), *stated]
+        below = table.sample[column].head(1).drop_nulls()  # a header's second row
+        factors = [*(_multiple(text, False) for text in [table.header[int(column)], *below]), *stated]
         if factor := next((factor for factor in factors if factor > 1), None):
             found[column] = factor
     return found
@@ -61,7 +62,7 @@ def in_stated_units(
         column, factor = next(iter(found.items()))
         raise InputError(
             f"{table.name}: {table.title(column)} is headed as in units of {factor:,}. "
-            "Set claims.units to ones to multiply it out, or to as_written to leave the numbers."
+            "Set claims.units to ones to multiply it out, or to as_written to leave it."
         )
     own = {column: _multiple(table.header[int(column)], False) for column in logged}
     found = {column: factor for column, factor in own.items() if factor > 1} | found
@@ -70,7 +71,7 @@ def in_stated_units(
 
 
 def currencies_shown(table: Table, money: list[str], signs: pl.DataFrame, used: pl.Series) -> Currencies:
-    """Those of the `used` rows. `signs` has the `column`, `position` and `currency` of cells that name one."""
+    """Those of the `used` rows. `signs` has the `column`, `position` and `currency` of marked cells."""
     marked = pl.concat([signs, table.formats]).filter(pl.col("column").is_in(money))
     marks = marked.filter(used.gather(marked["position"]))["currency"].unique()
     found = {("the cells", currency_named(mark)) for mark in marks}

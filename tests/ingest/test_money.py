@@ -80,3 +80,9 @@ def test_columns_in_different_units_meet_in_ones(read):
 def test_a_sum_insured_in_thousands_is_multiplied_out(read):
     (claims,) = read("amount,Insured (£000)\n5,2.5\n", covariates={"Insured (£000)": "log"}).segments
     assert list(claims.covariates["Insured (£000)"]) == [2500]
+
+
+def test_a_unit_in_the_row_under_the_header(losses, refusal):
+    text = "ref,amount\n,£000\nA,1.5\n"
+    assert "claims.units" in refusal(text)
+    assert losses(text, units="ones") == [1500]
