@@ -116,7 +116,7 @@ def plan_segment(given: SegmentInput) -> Plan:
     config, name = given.config, given.claims.segment
     completion = complete(given.claims, given.exposure, config, generator(config.seed, name, "completion"))
     size = fit_size_model(completion, config, generator(config.seed, name, "size"), given.profile)
-    claims = size.claims
+    claims, config = size.claims, size.with_opinions_of_the_mix(config)
     largest = float(completion.claims.loss.max()) if len(claims) else np.inf
     figures, findings = Figures.asked(config.measures, size.floor, largest)
     findings = completion.findings + size.findings + findings
