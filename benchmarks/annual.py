@@ -1,17 +1,13 @@
-"""The annual loss against gemact, and pooled segments against held-out claims.
+"""The annual loss against gemact.
 
-Usage: python -m benchmarks.annual [FOLDER OF PUBLIC CLAIM FILES]
+Usage: python -m benchmarks.annual
 """
 
-import sys
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 
 import numpy as np
-import polars as pl
-from scipy import special
 from threadpoolctl import threadpool_limits
 
 from lossmodel.aggregate.compound import Compound
@@ -19,15 +15,12 @@ from lossmodel.aggregate.counts import Counts
 from lossmodel.aggregate.measures import RETURN_LEVELS
 from lossmodel.aggregate.solver import solve
 from lossmodel.aggregate.survival_table import SurvivalTable
-from lossmodel.config import config_from
 from lossmodel.severity.families import FAMILIES
 from lossmodel.severity.mixture import Mixture
-from lossmodel.workflow import analyse
 
 DRAWS, RATE, SIGMA = 1000, 100.0, 2.0
 ACCURACY = 1e-3
 REPEATS = 9
-SPLITS = 3
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -57,7 +50,7 @@ def theirs(levels: Sequence[float], points: int, span: float) -> np.ndarray:
     twiggy.emitters.clear()  # its log of every step
     model = gemact.LossModel(
         frequency=gemact.Frequency("poisson", {"mu": RATE}),
-        severity=gemact.Mixture("lognormal", {"scale": 1.0, "shape": SIGMA}),
+        severity=gemact.Severity("lognormal", {"scale": 1.0, "shape": SIGMA}),
         aggr_loss_dist_method="fft",
         tilt=True,
         n_aggr_dist_nodes=points,
@@ -85,49 +78,6 @@ def against_gemact() -> None:
         )
 
 
-def held_out_errors(public: Path, share: float, seed: int) -> dict[str, np.ndarray]:
-    """By way of fitting: the counts' deviance, and the weighted squared errors of capped claim and loss cost.
-
-    Each claim is fitted with probability `share`, like observing that share of every region's exposure.
-    """
-    claims, table = pl.read_csv(public / "french_motor.csv"), public / "french_motor_exposure.csv"
-    fitted = pl.Series(np.random.default_rng(seed).random(claims.height) < share)
-    shared = {"models": {"burr": {"components": [{"family": "burr"}]}}, "measures": {"levels": [0.995]}}
-    shared["exposure"] = {"file": str(table), "amount": "Exposure"}
-    by_region = config_from(shared | {"claims": {"amount": "ClaimAmount", "segment": "Region"}})
-    pooled = {one.name: one.money.pooled for one in analyse(by_region, claims.filter(fitted)).segments}
-    cap = next(iter(pooled.values())).cap
-    as_one = config_from(shared | {"claims": {"amount": "ClaimAmount"}, "measures": {"limits": [cap]}})
-    book = analyse(as_one, claims.filter(fitted)).segments[0].fit()
-
-    exposure = dict(pl.read_csv(table).iter_rows())
-    held = claims.filter(~fitted).group_by("Region").agg(pl.len(), pl.col("ClaimAmount").clip(0, cap).mean())
-    errors = {way: np.zeros(3) for way in ("pooled", "separate", "common")}
-    for region, count, size in held.iter_rows():
-        if region in pooled and pooled[region].own:  # the separate fits need a few claims
-            rate = book.estimate("frequency").predictive * exposure[region] / sum(exposure.values())
-            guesses = {"common": (book.estimate("limited_mean", cap).predictive, rate)}
-            for way, figures in (("pooled", pooled[region].pooled), ("separate", pooled[region].own)):
-                guesses[way] = figures[0].predictive, figures[1].predictive
-            for way, (mean, frequency) in guesses.items():
-                expected = frequency * (1 - share) / share
-                cost = (expected * mean - count * size) ** 2 / exposure[region]
-                errors[way] += 2 * special.kl_div(count, expected), count * (mean - size) ** 2, cost
-    return errors
-
-
-def pooling(public: Path) -> None:
-    print("\nHeld-out error as a multiple of the pooled figures' (below 1, pooling loses):\n")
-    print("| Claims fitted | Fit | Counts | Capped claim | Capped loss cost |\n|---|---|---|---|---|")
-    for share in (0.1, 0.5):
-        splits = [held_out_errors(public, share, seed) for seed in range(SPLITS)]
-        for way in ("separate", "common"):
-            ratios = sum(errors[way] for errors in splits) / sum(errors["pooled"] for errors in splits)
-            print(f"| {share:.0%} | {way} | {' | '.join(f'{ratio:.2f}' for ratio in ratios)} |", flush=True)
-
-
 if __name__ == "__main__":
     with threadpool_limits(1):
         against_gemact()
-        if sys.argv[1:]:
-            pooling(Path(sys.argv[1]))

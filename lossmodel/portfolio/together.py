@@ -1,6 +1,6 @@
 """The book's totals and its capital."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -15,7 +15,7 @@ from lossmodel.config import Config
 from lossmodel.config.segment_names import SegmentNames
 from lossmodel.findings import Finding
 from lossmodel.fitting.jobs import generator
-from lossmodel.formatting import counted, listed, percent
+from lossmodel.formatting import amount, counted, in_full, listed, percent
 from lossmodel.ingest import Book
 from lossmodel.portfolio.crowded_dates import crowded_dates
 from lossmodel.portfolio.draws import SegmentDraws
@@ -96,6 +96,21 @@ def taken_together(config: Config, book: Book, segments: Sequence[PricedSegment]
     return Together(found or [], findings, guarded("The capital figures", findings, whole.capital))
 
 
+def _below_the_floor(model: BookModel) -> Iterator[Finding]:
+    floors = np.array([source.severity.draws.floor for source in model.sources])
+    for cover in model.covers:
+        floor = floors[model.mix @ cover.segments > 0].max(initial=0)
+        for layer in cover.step.tower or ():
+            if layer.attachment < floor * (1 - 1e-9):
+                yield Finding(
+                    code="layer_below_floor",
+                    level="warning",
+                    message=f"The layer {layer.name} attaches at {in_full(layer.attachment)}, but the model has "
+                    f"no losses below {amount(floor)}. Its recoveries and premiums leave those out.",
+                    remedy="Use claims that were collected from a lower threshold.",
+                )
+
+
 @dataclass(frozen=True)
 class _Segment:
     ground_up: AggregateLoss
@@ -167,6 +182,7 @@ class _Book:
         ):
             return by_transform(self.insured, self._basis(None), self.estimator)
         model, rng = self._model(events), generator(config.seed, "capital")
+        self.findings.extend(_below_the_floor(model))
         try:
             found = by_simulation(
                 self.insured, model, self._basis(model.copula), config.simulation, self.estimator, rng
