@@ -231,3 +231,19 @@ def test_risks_that_move_large_claims_more_are_priced_by_those():
         one, truth = plan.size.given(reference, size=own).draws, losses(np.full(200_000, own), rng)
         for level in (0.1, 0.5, 0.95):
             assert np.median(one.var(level)) == pytest.approx(np.quantile(truth, level), rel=0.15)
+
+
+@pytest.mark.parametrize("slope", [0, 0.3])
+def test_a_deductible_is_told_from_the_shape_of_the_claims(slope):
+    """Each deductible cuts off one mode, so the claims above it look like a larger copy of the others."""
+    rng, count = np.random.default_rng(11), 40_000
+    deductible = rng.choice([100, 1500, 10_000], count)
+    loss = np.where(
+        rng.random(count) < 0.93, rng.lognormal(7, 0.8, count), 8000 * (1 + rng.pareto(1.8, count))
+    )
+    loss *= (deductible / 1500) ** slope
+    columns = {"loss": loss[loss > deductible], "deductible": deductible[loss > deductible]}
+    terms = {"deductible": "deductible", "basis": "ground_up"}
+    assert ("deductible" in effects_of(planned(columns, terms))) == bool(slope)
+    stated = effects_of(planned(columns, terms | {"covariates": {"deductible": "log"}}))
+    assert stated["deductible"].value == pytest.approx(slope, abs=0.03)

@@ -1,15 +1,17 @@
 """Which regression suits a segment: the terms that explain size, what is scaled, and whether it bends."""
 
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
+from scipy import special
 
 from lossmodel.arrays import Floats
 from lossmodel.claims import Claims
 from lossmodel.config import Config
 from lossmodel.config.schema import label_key
-from lossmodel.forecast.regression.coding import term_names, written_terms
-from lossmodel.forecast.regression.fit import Regression, Sample, Years
+from lossmodel.forecast.regression.coding import Numeric, term_names, written_terms
+from lossmodel.forecast.regression.fit import EXPLAINS, Regression, Sample, Years
 from lossmodel.forecast.regression.residuals import SAMPLE
 from lossmodel.severity.bent import Bend
 
@@ -33,6 +35,28 @@ def varying_terms(claims: Claims, config: Config) -> dict[str, Floats]:
     return found
 
 
+def _ranks_differ(without: Regression, name: str) -> bool:
+    """The log-rank test of a term against the residuals of a regression without it.
+
+    It compares claims only at amounts that their terms let all of them show, so it assumes no shape.
+    """
+    values = np.asarray(without.sample.values[name])[without.used]
+    seen = fit.observed if (fit := without.likelihood.residuals) else without.observed
+    entries = np.full(len(values), -np.inf) if seen.entry is None else seen.entry
+    columns = np.array(Numeric.of(name, True, values).columns(values))
+    terms, amounts = np.vstack([np.ones(len(values)), columns, columns**2]), seen.value[seen.exact]
+
+    def below(ends: Floats, side: Literal["left", "right"]) -> Floats:
+        order = np.argsort(ends)
+        sums = np.pad(terms[:, order].cumsum(axis=1), ((0, 0), (1, 0)))
+        return sums[:, np.searchsorted(ends[order], amounts, side)]
+
+    at_risk = below(entries, "right") - below(seen.value, "left")
+    means, squares = np.split(at_risk[1:] / at_risk[0].clip(1), 2)
+    scores, variances = (columns[:, seen.exact] - means).sum(axis=1), (squares - means**2).sum(axis=1)
+    return bool((special.chdtrc(1, scores**2 / variances.clip(1)) < EXPLAINS).any())
+
+
 def plain_regression(sample: Sample, years: Years | None) -> Regression:
     claims, settings = sample.claims, sample.config.claims
     kinds = {name: settings.covariates.get(name, "linear") for name in claims.covariates}
@@ -40,10 +64,11 @@ def plain_regression(sample: Sample, years: Years | None) -> Regression:
         [name for name in sample.values if name not in kinds],
         settings.trend and settings.trend.stated,
     )
-    regression = Regression(sample, kinds | dict.fromkeys(terms, "log"), None if stated else years)
-    trial = regression.thinned(TRIAL) if terms else regression
-    if len(kept := [name for name in terms if trial.explains(name)]) < len(terms):
-        regression = replace(regression, kinds=kinds | dict.fromkeys(kept, "log"))
+    regression = Regression(sample, kinds, None if stated else years)
+    without = regression.thinned(TRIAL) if terms else regression
+    if terms := [name for name in terms if _ranks_differ(without, name)]:
+        trial = replace(without, kinds=kinds | dict.fromkeys(terms, "log"))
+        regression = replace(regression, kinds=kinds | dict.fromkeys(filter(trial.explains, terms), "log"))
     # Above a fixed threshold, inflation of a Pareto tail shows only in the count. The scale of the excess is
     # well identified whatever the tail. Covariates and an expert's trend speak of the whole loss.
     whole = regression.kinds or (settings.trend and not stated)

@@ -117,7 +117,7 @@ class Regression:
             return 0.0
         logs = np.log(self.sample.loss[self.used][self.observed.exact] - self.origin)
         stretch = np.log(self.bend.slope(logs)).sum() if self.bend else 0.0
-        return float(fit.martingale(fit.log_hazard, fit.cumulative_hazard).sum() + stretch)
+        return fit.log_likelihood + float(stretch)
 
     def thinned(self, most: int) -> Self:
         sample, years = self.sample, self.years

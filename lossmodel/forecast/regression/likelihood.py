@@ -86,17 +86,28 @@ def linearise(
         centre = design.sums(np.ones(len(design))) / max(len(design), 1)
         nothing = np.zeros(design.width)
         return Quadratic(nothing, np.zeros((design.width, design.width)), centre, 0.0, nothing)
-    if start is None:
-        rough = linearise(design.take(some), observed.take(some), mode) if some.step > 1 else None
-        start = _expand(design, observed, mode(rough or _least_squares(design, observed)))
-    found, pace, before = start, 1.0, np.inf
+    if start is None and some.step > 1:
+        start = _expand(design, observed, mode(linearise(design.take(some), observed.take(some), mode)))
+    if start is not None:
+        return _climb(design, observed, mode, start)
+    # Least squares takes a higher entry point for a larger scale, and may lead to a false mode.
+    starts = [mode(_least_squares(design, observed)), np.zeros(design.width)]
+    varied = observed.entry is not None and (observed.entry != observed.entry[0]).any()
+    ends = [_climb(design, observed, mode, _expand(design, observed, one)) for one in starts[: 1 + varied]]
+    return max(ends, key=lambda end: end.residuals.log_likelihood if end.residuals else 0)
+
+
+def _climb(
+    design: Design, observed: Observed, mode: Callable[[Quadratic], Floats], found: Quadratic
+) -> Quadratic:
+    some, pace, before = design.take(slice(None, None, len(design) // SAMPLE + 1)), 1.0, np.inf
     for _ in range(MOST_STEPS):
         assert found.residuals is not None
         step = mode(found) - found.at
         # The last step is left to the quadratic, whose error is a small part of that step.
         if (size := float(step @ found.information @ step)) < 0.1 + 1e-5 * len(design):
             break
-        moves = design.take(some).times(step) - found.centre @ step
+        moves = some.times(step) - found.centre @ step
         pace, before = pace / 2 if size > before else pace, size
         step *= min(pace, 2 * found.residuals.sd / np.abs(moves).max())
         found = _expand(design, observed, found.at + step)

@@ -128,6 +128,10 @@ class Residuals:
         """The derivative of each claim's log-likelihood in its location."""
         return -self.martingale(self.slope, self.hazard)
 
+    @property
+    def log_likelihood(self) -> float:
+        return float(self.martingale(self.log_hazard, self.cumulative_hazard).sum())
+
     def curvature(self) -> float:
         """Less the second derivative, summed over the claims."""
         bend = np.gradient(self.slope, self.grid[1] - self.grid[0])
