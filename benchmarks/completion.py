@@ -1,6 +1,6 @@
 """The checks of docs/experience.md on immature files.
 
-Usage: python -m benchmarks.completion [coverage | chainladder | australian | timing ...] [--books 100]
+Usage: python -m benchmarks.completion [coverage | constant | chainladder | australian | timing ...] [--books 100]
 
 The Australian file is read from the folder in $LOSSMODEL_PUBLIC_CLAIMS.
 """
@@ -49,6 +49,19 @@ def coverage(books: int) -> None:
         loss, unreported, size, frequency, ratio = np.mean(rows, axis=0)
         cells = f"{loss:.0%} | {ratio:.3f} | {unreported:.0%} | {1 - size:.0%} | {1 - frequency:.0%}"
         print(f"| {name} | {cells} |", flush=True)
+
+
+def constant(books: int) -> None:
+    """With levels that are known not to move, only the completion and the claims make the interval."""
+    print("| File | Loss covered | Median over true |\n|---|---|---|")
+    for name, (kind, shape) in BOOKS.items():
+        rows = []
+        for seed in range(books):
+            book = simulate(kind, seed, **shape)
+            config = book.config(LOGNORMAL | {"forecast": {"frequency": "constant"}}, trend={"rate": 0})
+            loss = analyse(config, book.frame).segments[0].fit().estimate("annual_mean")
+            rows.append([loss.low <= book.yearly_loss <= loss.high, loss.value / book.yearly_loss])
+        print("| {} | {:.0%} | {:.3f} |".format(name, *np.mean(rows, axis=0)), flush=True)
 
 
 def chainladder(books: int) -> None:
@@ -149,7 +162,7 @@ def timing(_: int) -> None:
 
 
 if __name__ == "__main__":
-    checks = {check.__name__: check for check in (coverage, chainladder, australian, timing)}
+    checks = {check.__name__: check for check in (coverage, constant, chainladder, australian, timing)}
     parser = argparse.ArgumentParser()
     parser.add_argument("checks", nargs="*", choices=checks)
     parser.add_argument("--books", type=int, default=100)
