@@ -25,6 +25,7 @@ type Table = tuple[Floats, Floats, NDArray[np.float32]]
 
 SMALL_LEVELS = (0.05, 0.5, 0.99999)  # between which a small total is accurate
 TOLERANCE = 2e-3  # of the survival halfway between two knots, which then becomes a knot itself
+STEEPEST = 4.0  # the survival's fall over that half
 RAREST = 1e-9  # claims a year
 
 
@@ -100,8 +101,10 @@ def _large(severity: Severity, counts: Counts, threshold: float) -> Table:
         middles = np.sqrt(knots[left] * knots[left + 1])
         true = rates(middles)
         error = np.abs(np.sqrt(found[:, left] * found[:, left + 1]) - true).mean(axis=0)
+        # Beyond a cliff, both the survival and its interpolation are next to nothing.
+        steep = found[:, left].mean(axis=0) > STEEPEST * true.mean(axis=0) + RAREST
         rough[:] = False
-        rough[left] = error > TOLERANCE * true.mean(axis=0) + RAREST
+        rough[left] = steep | (error > TOLERANCE * true.mean(axis=0) + RAREST)
         rough = np.insert(rough, left, rough[left])
         knots, found = np.insert(knots, left + 1, middles), np.insert(found, left + 1, true, axis=1)
     # Between a mass's two knots, every claim is exactly the mass.

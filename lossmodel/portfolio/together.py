@@ -105,8 +105,8 @@ def _below_the_floor(model: BookModel) -> Iterator[Finding]:
                 yield Finding(
                     code="layer_below_floor",
                     level="warning",
-                    message=f"The layer {layer.name} attaches at {in_full(layer.attachment)}, but the model has "
-                    f"no losses below {amount(floor)}. Its recoveries and premiums leave those out.",
+                    message=f"The layer {layer.name} attaches at {in_full(layer.attachment)}, but the "
+                    f"model has no losses below {amount(floor)}. Its prices leave those out.",
                     remedy="Use claims that were collected from a lower threshold.",
                 )
 

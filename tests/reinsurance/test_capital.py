@@ -29,10 +29,11 @@ def figures(capital, view, quantity, field="predictive"):
         [(PARETO, 50)],
         [(PARETO, 0.3, 0.5)],
         [(TARIFF, 8, 0.1)],
+        [(severity_of(("normal", 100.0, 0.5)), 30)],
         [(severity_of(("lognormal", 1.0, 1.5)), 1e6, 0.01)],
         [(PARETO, 20, 0.05), (severity_of(("gamma", 1.0, 2.0)), 500, 0.01)],
     ],
-    ids=["heavy", "rare", "point masses", "a million claims", "two segments"],
+    ids=["heavy", "rare", "point masses", "narrow", "a million claims", "two segments"],
 )
 def test_gross_figures_agree_with_the_fft_within_their_errors(sources):
     book = book_loss(*(source_of(*source) for source in sources))
