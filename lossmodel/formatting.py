@@ -25,6 +25,8 @@ def rounded(number: float) -> float:
 
 def amount(number: float) -> str:
     """An estimated amount of money, to three significant figures and never with an exponent."""
+    if 1e-6 <= abs(number) < 1e15:
+        return _written_out(f"{number:.2e}")
     if 0 < abs(number) < 1e-6:
         return "<0.000001" if number > 0 else "0"
     if 1e15 <= abs(number) < math.inf:
@@ -35,6 +37,11 @@ def amount(number: float) -> str:
 def in_full(number: float) -> str:
     """An amount that names something, such as a limit, which rounding would turn into another."""
     return f"{number:,.15g}" if abs(number) >= 1e12 else f"{number:,.12g}"
+
+
+def nominal(number: float) -> str:
+    """In full if someone chose it, and rounded if it came from the claims or a trend."""
+    return in_full(number) if number in (round(number), float(f"{number:.6g}")) else amount(number)
 
 
 def percent(share: float) -> str:

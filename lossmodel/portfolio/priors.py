@@ -56,7 +56,7 @@ def _keys(plan: Plan, job: Job, unmet: Unmet) -> Keys:
 
 @np.errstate(all="ignore")
 def review(
-    plan: Plan, selected: Job | None, posterior: Mixture | None, *_: object, reported: Severity | None = None
+    plan: Plan, selected: Job | None, posterior: Mixture | None, reported: Severity | None = None
 ) -> tuple[PriorReview, list[Finding]]:
     """`selected` and `posterior` are the heaviest mixture's. `reported` is the average, if there is one."""
     others = statements_outside(plan.config, plan.claims.signed)

@@ -97,11 +97,6 @@ def after_claims(statement: StatedPrior, prior: Prior, values: Floats) -> Stated
     return statement.model_copy(update={"views": views, "fitted": fitted})
 
 
-def other_statements(baselines: Any, opinions: list, signed: bool) -> list[StatedPrior]:
-    plain = Config.model_validate({"claims": {"amount": "amount"}})
-    return statements_outside(plain.model_copy(update={"baselines": baselines, "opinions": opinions}), signed)
-
-
 def statements_outside(config: Config, signed: bool) -> list[StatedPrior]:
     """Those that belong to no mixture: on the baselines, the forecast and a spliced tail."""
     baselines = config.baselines

@@ -125,7 +125,7 @@ def _causes(
     found: dict[Cause, list[str]] = {
         "claims": _claims(results, previous, bool(exposure)) if data_changed else [],
         "exposure": exposure,
-        "trend": [f"the forecast is for {years[1]}, not {years[0]}"] * (all(years) and years[0] != years[1]),
+        "trend": [f"forecast for {years[1]}, not {years[0]}"] * (all(years) and years[0] != years[1]),
         "terms": ["the last run's figures were ground-up"] * rebased,
         "version": [f"{one.name} {one.before or 'absent'} to {one.after or 'absent'}" for one in versions]
         or ["the last run had an earlier method"] * rebased,

@@ -5,8 +5,8 @@ from typing import Self
 
 from lossmodel.report.headline import Headlines
 from lossmodel.report.overview import headline_table
-from lossmodel.report.table import Table
-from lossmodel.report.tables import Topics, book, capital, changes, money, segment_topics, with_rows
+from lossmodel.report.table import Table, stacked
+from lossmodel.report.tables import Topics, answer, book, capital, changes, money, segment_topics, with_rows
 from lossmodel.report.verdict import findings_table, status_table
 from lossmodel.results import Results
 
@@ -28,9 +28,15 @@ class Contents:
         if results.changes and len(moves := changes.bridged(results.changes, headlines)) <= 4:
             summary += filter(None, [changes.bridge_table(results.changes, moves, exact=True)])
         totals = money.totals(results.totals)
+        effects = [
+            (line.name, answer.opinions(line, shares))
+            for line in headlines.book
+            if (shares := results.opinion_effects.get(line.view))
+        ]
         whole = {
             "Capital": capital.capital_tables(results.capital),
             "Total": [table.fold() for table in totals] if results.capital else totals,
+            "Opinions": [stacked(effects)] if effects else [],
             "Changes": changes.change_tables(results.changes),
             "Data": [book.reconciliation(results), book.segments(results)],
             "Findings": [findings_table([("", finding) for finding in results.findings], "book_findings")],

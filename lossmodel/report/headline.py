@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Self
 
-from lossmodel.formatting import amount, in_full, listed
+from lossmodel.formatting import amount, in_full, listed, nominal
 from lossmodel.report.reading import Key, Reading, selected_readings
 from lossmodel.report.settings import stated_threshold
 from lossmodel.report.wording import Absent, aggregate_terms, layer_name
@@ -122,11 +122,11 @@ def _floor_in_words(segment: SegmentResult, results: Results) -> str:
     if not (floor := segment.floor):
         return ""
     stated = stated_threshold(results.run.config, segment.name)
-    if floor in (stated, round(floor, 2)):
-        return f"losses from {in_full(floor)}"
+    if stated and floor == round(floor) != stated:  # a deductible lies above the threshold
+        stated = None
     if stated and amount(floor) != amount(stated):
         return f"losses from {in_full(stated)}, or {amount(floor)} after trend"
-    return f"losses from {in_full(stated) if stated else amount(floor)}"
+    return f"losses from {in_full(stated) if stated else nominal(floor)}"
 
 
 def _line(segment: SegmentResult, results: Results) -> Line:

@@ -27,14 +27,14 @@ def bars(name: str, heights: dict[int, float], colour: str = "claims") -> list[S
 def _actual(heights: dict[int, float], partial: set[int]) -> list[Series]:
     return [
         *bars("Actual", {year: y for year, y in heights.items() if year not in partial}),
-        *bars("Actual so far", {year: y for year, y in heights.items() if year in partial}, "c3"),
+        *bars("Actual so far", {year: y for year, y in heights.items() if year in partial}, "partial"),
     ]
 
 
-def _fan(year: int, points: Numbers) -> list[Series]:
+def _forecast(year: int, points: Numbers) -> list[Series]:
     """`points` are the forecast's 5, 25, 50, 75 and 95%."""
     low, _, median, _, high = points
-    name = f"Forecast for {year}: middle and 90% range"
+    name = f"Forecast of {year}, 90% range"
     return [Series(Curve(name=name, x=[year], y=[median], low=[low], high=[high]), "range", "model")]
 
 
@@ -49,6 +49,21 @@ def over_years(title: str, caption: str, label: str, series: list[Series]) -> Pl
 
 def _partial(forecast: ForecastResult) -> set[int]:
     return {one.year for one in forecast.years if one.covered < WHOLE}
+
+
+def fan(line: Line, results: Results) -> Numbers:
+    """The 5, 25, 50, 75 and 95% points of the forecast year's gross total."""
+    return _segment_fan(line.segment) if line.segment else _book_fan(results)
+
+
+def _segment_fan(segment: SegmentResult) -> Numbers:
+    """The segment's own forecast, moved with its median year if it borrows from the book."""
+    own, money = segment.forecast.fan if segment.forecast else None, segment.money
+    if not own or not money.annual:
+        return []
+    middle = (money.insured_annual or money.annual[0]).var_at(0.5).predictive
+    factor = middle / own.y[2] if money.pooled and middle and own.y[2] else 1.0
+    return [y and y * factor for y in own.y]
 
 
 def _book_fan(results: Results) -> Numbers:
@@ -85,8 +100,8 @@ def loss_history(line: Line, results: Results) -> list[Plot]:
     series = _actual(totals, {year for year, part in lacking.items() if part >= (1 - WHOLE) * totals[year]})
     if line.segment and own.total:
         series.append(Series(Curve(name="Fitted level", x=own.total.x, y=own.total.y), "line", "model"))
-    if points := (own.fan.y if own.fan else []) if line.segment else _book_fan(results):
-        series += _fan(own.year, points)
+    if points := fan(line, results):
+        series += _forecast(own.year, points)
     worst = line.figures[BAD_YEAR].quoted if BAD_YEAR in line.figures else ""
     caption = "Gross insured losses, each in the money of its own year."
     if not isinstance(worst, str) and worst < FAR * max(_heights(series)):
@@ -105,7 +120,7 @@ def count_history(segment: SegmentResult) -> list[Plot]:
         return []
     series = _actual({one.year: one.count for one in forecast.years}, _partial(forecast))
     series.append(Series(named(forecast.count, "Fitted level, with 90% band"), "line", "model"))
-    series += _fan(forecast.year, forecast.count_fan.y) if forecast.count_fan else []
+    series += _forecast(forecast.year, forecast.count_fan.y) if forecast.count_fan else []
     return [
         over_years(
             "Number of claims", "The level is for a whole year, at its exposure.", "Claims per year", series
@@ -131,7 +146,9 @@ def completion_plots(segment: SegmentResult, currency: str | None) -> list[Plot]
 
     def completed(title: str, label: str, known: list[float], coming: list[float]) -> Plot:
         x = [one.year for one in years]
-        whole = bars("With the projected", dict(zip(x, np.add(known, coming).tolist(), strict=True)), "c3")
+        whole = bars(
+            "With the projected", dict(zip(x, np.add(known, coming).tolist(), strict=True)), "partial"
+        )
         return over_years(title, "", label, whole + bars("Known", dict(zip(x, known, strict=True))))
 
     plots = [
@@ -164,7 +181,7 @@ def backtest_plots(segment: SegmentResult, currency: str | None) -> list[Plot]:
         return []
     x = [float(one.year) for one in years]
     made = Curve(
-        name="Forecast then: middle and 90% range",
+        name="Forecast then, with 90% range",
         x=x,
         y=[one.median for one in years],
         low=[one.low for one in years],
@@ -187,11 +204,9 @@ def track_record(segments: list[SegmentResult]) -> str:
         dated = any(segment.forecast and segment.forecast.years for segment in segments)
         return "There are too few years to test the forecast on." if dated else ""
     tested = sum(bool(segment.backtest) for segment in segments)
-    across = f" across {counted(tested, 'segment')}" if len(segments) > 1 else ""
-    words = (
-        f"Of {counted(len(years), 'past year')}{across}, each forecast from the years before it, "
-        f"{sum(one.inside for one in years):,} fell inside the 90% range"
-    )
+    across = f", across {counted(tested, 'segment')}" if len(segments) > 1 else ""
+    inside = sum(one.inside for one in years)
+    words = f"In {counted(len(years), 'forecast')} of past years{across}, the 90% range held the outcome {counted(inside, 'time')}"
     failed = [
         one.name
         for one in segments

@@ -40,13 +40,14 @@ def _cells(column: Column, cells: Sequence[Cell]) -> list[str]:
 
 @lru_cache(maxsize=8192)
 def _name(scope: str, first: str, *others: str) -> str:
-    rest = "".join(f" <small>{escape(other)}</small>" for other in others)
-    return f'<th scope="{scope}" class="t">{escape(first)}{rest}</th>'
+    rest = "".join(f" <small>{escape(other)}</small>" for other in others if other)
+    short = " nowrap" * (scope == "row" and len(first) + sum(map(len, others)) < 34)
+    return f'<th scope="{scope}" class="t{short}">{escape(first)}{rest}</th>'
 
 
 def table_html(whole: Table, titled: bool = True) -> Markup:
     table = whole.trimmed()
-    n, columns, cells = max(table.names, 1), table.columns, list(zip(*table.rows, strict=True))
+    n, columns, cells = table.names, table.columns, list(zip(*table.rows, strict=True))
     head = _name("col", *(column.heading for column in columns[:n])) + "".join(
         f'<th scope="col"{"" if one.numeric else " class=t"}>{escape(one.heading)}</th>'
         for one in columns[n:]

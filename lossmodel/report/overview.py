@@ -9,6 +9,7 @@ from lossmodel.report.wording import Absent
 from lossmodel.results.names import figure_name, period
 
 MOST_LAYERS = 3
+MOST_FIRST = 4  # segments on the first screen of a book that has no total
 _ORDER = [
     *("annual_mean", "annual_limited_mean", "annual_var", "frequency", "annual_layer"),
     *("mean", "limited_mean", "var", "layer"),
@@ -33,7 +34,7 @@ class Grid:
     whole: float  # the segments' stakes together
 
     @classmethod
-    def of(cls, lines: list[Line]) -> Self:
+    def of(cls, lines: list[Line], among: list[Line] | None = None) -> Self:
         slots = {slot for line in lines for slot in line.figures if slot[1] < MOST_LAYERS}
         headings = []
         for slot in sorted(slots, key=lambda slot: (_ORDER.index(slot[0]), slot[1])):
@@ -41,7 +42,7 @@ class Grid:
             headings.append(
                 Heading(slot, min(names) if len(names) == 1 else figure_name(slot[0]), len(names) == 1)
             )
-        return cls(lines, headings, sum(line.stake for line in lines if line.segment))
+        return cls(lines, headings, sum(line.stake for line in among or lines if line.segment))
 
     def share(self, line: Line) -> float | None:
         """Of the money, where there are several segments and none is infinite."""

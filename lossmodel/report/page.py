@@ -1,6 +1,7 @@
 """The HTML pages. None runs a script or fetches anything."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -82,7 +83,11 @@ def _answers(contents: Contents) -> dict[str, Table]:
     for line in contents.headlines.ranked:
         for table in own[line.name].get(ANSWER, []):
             parts.setdefault(table.key, []).append((line.name, table))
-    return {key: stacked(named[:MOST_ON_ONE_PAGE]) for key, named in parts.items()}
+    found = {key: stacked(named[:MOST_ON_ONE_PAGE]) for key, named in parts.items()}
+    for whole in contents.book.get("Opinions", []):
+        several = len(contents.segments) > 1
+        found[whole.key] = replace(whole, rows=[*whole.rows, *(found[whole.key].rows if several else [])])
+    return found
 
 
 def report_pages(contents: Contents, index: str | None) -> Iterator[tuple[str, str]]:

@@ -10,7 +10,7 @@ from lossmodel.results.charts import Curve
 MOST_TICKS = 6
 LEAST_GAP = 0.095  # between two labels, as a share of the axis
 # These stay apart for the colour-blind.
-COLOURS = {"model": "#14569b", "claims": "#1d2733"} | {
+COLOURS = {"model": "#14569b", "claims": "#1d2733", "partial": "#a9b4c0"} | {
     f"c{place}": colour
     for place, colour in enumerate(
         ("#e08a00", "#009e73", "#c2609a", "#3aa5dd", "#d5490a", "#6a51a3", "#8c7a1a", "#55616e")
@@ -71,7 +71,7 @@ class Axis:
             return self._log_ticks()
         rough = (self.high - self.low) / MOST_TICKS
         if self.marks == "year":
-            step: float = next(years for years in (1, 2, 5, 10, 20, 50, 1000) if years >= 0.85 * rough)
+            step: float = next(years for years in (1, 2, 5, 10, 20, 50, 1000) if years >= 0.7 * rough)
             return sorted(
                 math.floor(self.high) - k * step
                 for k in range(int((math.floor(self.high) - self.low) / step) + 1)

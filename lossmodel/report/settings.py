@@ -28,6 +28,12 @@ _CAUSES: dict[Cause | None, tuple[str, ...]] = {
         *(f"claims.{key}" for key in ("file", "sheet", "query", "valuation", "control")),
     ),
 }
+_PLAINLY: dict[Path, str] = {
+    ("experience", "from"): "first year",
+    ("experience", "to"): "last year",
+    ("claims", "trend", "to"): "date of the trend",
+    ("select",): "pinned model",
+}
 
 
 @lru_cache(maxsize=4)
@@ -141,7 +147,7 @@ def _in_words(path: Path, old: Any, new: Any) -> str:
             words[-1] = f"{words[-1].removesuffix('s')} {key + 1}"
         else:
             words.append(key.replace("_", " "))
-    name = " ".join(words)
+    name = _PLAINLY.get(path, " ".join(words))
     if not new and new != 0:
         return f"{name} removed"
     if isinstance(new, dict | list):
@@ -149,7 +155,7 @@ def _in_words(path: Path, old: Any, new: Any) -> str:
     if path[-1] == "query":
         return "query changed"
     now = _value(path, new)
-    return f"{name} set to {now}" if old is None else f"{name} changed from {_value(path, old)} to {now}"
+    return f"{name} set to {now}" if old is None else f"{name} from {_value(path, old)} to {now}"
 
 
 def _value(path: Path, value: Any) -> str:

@@ -46,12 +46,13 @@ def is_vague(figure: Reading) -> bool:
 def findings_of(line: Line) -> list[Finding]:
     """A segment's own findings, and one for headline figures that cannot be quoted as they stand."""
     found = line.segment.findings if line.segment else []
+    told = any(one.code == "infinite_mean" for one in found)
     vague = [
         f"{in_sentence(one.name)} ({period(one.quantity)}, {one.interval or one.quoted})"
         for one in line.figures.values()
-        if is_vague(one)
+        if is_vague(one) and not (told and one.high == "infinite")
     ]
-    if not vague or not line.segment:
+    if not vague:
         return found
     caution = Finding(
         code="wide_range",
@@ -80,7 +81,12 @@ def concerns(results: Results, headlines: Headlines) -> list[Concern]:
             -money * (1 if finding.code in GRAVE else 0.2),
         )
 
-    found = [*(Concern(finding, []) for finding in results.findings), *by_kind.values()]
+    own = (
+        []
+        if ("wide_range", "note") in by_kind
+        else [one for line in headlines.book[:1] for one in findings_of(line)]
+    )
+    found = [*(Concern(finding, []) for finding in (*results.findings, *own)), *by_kind.values()]
     return sorted((one for one in found if one.finding.level != "note" or one.finding.remedy), key=rank)
 
 
@@ -104,13 +110,15 @@ def reason(results: Results, headlines: Headlines) -> str:
         sentences = [placed(one, results) for one in grave[:1]]
     elif grave:
         where = f" on {listed(flagged)}" if flagged and several else ""
-        sentences = [f"Before you quote these figures, read the {counted(len(grave), 'warning')}{where}."]
+        warnings = "warning" if len(grave) == 1 else f"{len(grave)} warnings"
+        sentences = [f"Before you quote these figures, read the {warnings}{where}."]
     else:
         sentences = ["The fits converged, and no check calls for a warning."]
-    if several and (unfitted := [one.name for one in results.segments if not one.selected]):
+    unfitted = [one.name for one in results.segments if not one.selected]
+    if several and unfitted and not (results.status == "failed" and grave and unfitted == grave[0].segments):
         sentences.append(f"There are no figures for {listed(unfitted)}.")
     if vague := sum(is_vague(one) for line in headlines.lines for one in line.figures.values()):
-        sentences.append(f"{counted(vague, 'figure')} (‡) can be quoted only as a range.")
+        sentences.append(f"{counted(vague, 'figure')} (‡) cannot be quoted as one number.")
     return " ".join(sentences)
 
 
@@ -140,7 +148,7 @@ def facts(results: Results) -> list[tuple[str, str]]:
         *([("Forecast year", str(year))] if year else []),
         ("Data period", period_in_words(results)),
         ("Currency", results.run.currency or "Not stated: amounts are in the file's unit"),
-        ("Basis", " ".join([basis(results), *results.run.basis])),
+        ("Basis", " ".join([basis(results).partition(":")[0] + ".", *results.run.basis])),
         ("Run", identity(results)),
     ]
 
@@ -155,7 +163,7 @@ def findings_table(findings: list[tuple[str, Finding]], key: str = "findings") -
         [finding.level, finding.code, subject, finding.message, finding.remedy]
         for subject, finding in sorted(findings, key=lambda pair: _LEVELS.index(pair[1].level))
     ]
-    columns = [*text("Level", "Code", "Model"), Column("Finding", "prose"), Column("What to do", "prose")]
+    columns = [*text("Level", "Code", "Fit"), Column("Finding", "prose"), Column("What to do", "prose")]
     return Table(key, "Findings", columns, rows, names=3)
 
 
@@ -166,4 +174,4 @@ def segment_findings(line: Line, segment: SegmentResult) -> Table:
         for finding in fit.findings
         if finding not in segment.findings
     ]
-    return findings_table([*((segment.selected or "", finding) for finding in findings_of(line)), *of_fits])
+    return findings_table([*(("", finding) for finding in findings_of(line)), *of_fits])

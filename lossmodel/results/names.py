@@ -3,7 +3,7 @@
 import math
 from functools import cache
 
-from lossmodel.formatting import change, in_full, level, percent, three_figures
+from lossmodel.formatting import change, in_full, level, nominal, percent, three_figures
 from lossmodel.results.fits import At
 
 INSURED = "insured_"
@@ -64,7 +64,7 @@ def _name(quantity: str, at: At) -> str:
     if quantity == "annual_var":
         years = 1 / (1 - at)
         return f"1-in-{years:,.0f} year" if math.isclose(years, round(years)) else f"VaR {level(at)}"
-    return _WITH_TERMS.get(quantity, plain + " at {amount}").format(amount=in_full(at), level=level(at))
+    return _WITH_TERMS.get(quantity, plain + " at {amount}").format(amount=nominal(at), level=level(at))
 
 
 def figure_label(quantity: str, at: At = None, families: list[str] | None = None) -> str:

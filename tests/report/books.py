@@ -61,8 +61,15 @@ class Page(HTMLParser):
             self._cell.append(data.strip())
 
     def records(self, key, place=0):
+        """The columns that name a row share one cell on the page, and are told apart here."""
         headings, *rows = self.tables[key][place]
-        return [dict(zip(headings, row, strict=False)) for row in rows]
+        if key == "grid":
+            return [dict(zip(headings, row, strict=False)) for row in rows]
+        return [
+            dict(zip(headings[0].split("|"), row[0].split("|"), strict=False))
+            | dict(zip(headings[1:], row[1:], strict=True))
+            for row in rows
+        ]
 
 
 def sheet_tables(folder):
@@ -87,7 +94,7 @@ def csv_records(folder, name="estimates.csv"):
 
 
 def number(shown):
-    return float(shown.split("|")[0].replace(",", ""))
+    return float(shown.split("|")[0].replace(",", "").rstrip("†‡"))
 
 
 def rounded(value):

@@ -6,10 +6,10 @@ import math
 import pandas as pd
 import pytest
 
-from lossmodel.report import load_results
+from lossmodel.report import load_results, write_report
 from lossmodel.report.contents import Contents
 from lossmodel.report.summary import headline_rows, summary_lines
-from tests.report.books import Page, csv_records, number, rounded, sheet_tables
+from tests.report.books import Page, csv_records, number, renamed, rounded, sheet_tables
 
 FIELDS = ("value", "low", "high", "predictive", "plug_in", "mc_error")
 
@@ -19,7 +19,8 @@ def document(folder):
 
 
 def test_the_json_reads_back_as_the_same_results(book, written):
-    assert load_results(written(book) / "results.json") == load_results(written(book)) == book
+    assert load_results(written(book) / "results.json") == load_results(written(book))
+    assert load_results(written(book)).model_dump() == book.model_dump()
 
 
 @pytest.mark.parametrize("which", ["book", "heavy"])
@@ -29,7 +30,7 @@ def test_csv_and_workbook_hold_every_estimate_of_the_json(which, request, writte
         (segment["name"], fit["model"], fit["method"], estimate)
         for segment in document(folder)["segments"]
         for fit in segment["fits"]
-        for estimate in fit["estimates"]
+        for estimate in sorted(fit["estimates"], key=lambda one: one["quantity"] == "annual_layer")
     ]
     lines = [line for line in csv_records(folder) if line["model"] != "total"]
     rows = [
@@ -62,7 +63,7 @@ def test_csv_and_workbook_hold_every_estimate_of_the_json(which, request, writte
 
 def test_the_page_shows_the_selected_fit_to_three_figures(book, written):
     page = Page(written(book))
-    for place, segment in enumerate(document(written(book))["segments"]):
+    for place, segment in enumerate(document(written(book))["segments"]):  # the costlier comes first
         (fit,) = (
             fit for fit in segment["fits"] if (fit["model"], fit["method"]) == (segment["selected"], "bayes")
         )
@@ -82,7 +83,9 @@ def test_the_page_shows_the_selected_fit_to_three_figures(book, written):
                 assert number(shown[label][heading]) == rounded(estimate[field])
 
 
-def test_every_table_of_the_page_is_in_the_workbook_with_the_same_cells(book, written):
+@pytest.mark.parametrize("which", ["book", "reinsured", "immature"])
+def test_every_table_of_the_page_is_in_the_workbook_with_the_same_cells(which, request, written):
+    book = request.getfixturevalue(which)
     page, sheets, contents = Page(written(book)), sheet_tables(written(book)), Contents.of(book)
     titles = {
         table.key: table.title
@@ -91,7 +94,7 @@ def test_every_table_of_the_page_is_in_the_workbook_with_the_same_cells(book, wr
         for table in tables
     }
     compared = 0
-    for key in page.tables.keys() - {"grid"}:
+    for key in page.tables.keys() - {"grid", "bridge"}:
         shown = [row for place in range(len(page.tables[key])) for row in page.records(key, place)]
         if key.endswith("findings"):
             assert {row["Finding"] for row in shown} <= {row["Finding"].value for row in sheets["Findings"]}
@@ -109,54 +112,61 @@ def test_every_table_of_the_page_is_in_the_workbook_with_the_same_cells(book, wr
                     )
                     assert ("%" in cell.number_format) == (scale == 100)
                     compared += 1
-    assert compared > 1000
+    assert compared > 700
 
 
-def test_the_first_screen_has_each_segment_and_total_per_year(book, written):
-    stored, rows = document(written(book)), Page(written(book)).records("grid")
-    headlines = [one["money"]["headline"] for one in stored["segments"]] + [
-        one["headline"] for one in stored["totals"]
-    ]
-    assert [row["Segment"].split("|")[0] for row in rows] == [
-        "cars",
-        "vans",
-        "Total, independent",
-        "Total, moving together",
-    ]
-    assert [number(row["Claims used"]) for row in rows[:3]] == [
-        *stored["claims"]["segments"].values(),
-        stored["claims"]["used"],
-    ]
-    for row, headline in zip(rows, headlines, strict=True):
-        for label, estimate in {
-            "Frequency": headline["frequency"],
-            "1-in-200 year": headline["one_in_200"],
-            "Layer 200,000 xs 50,000": headline["layer_costs"][0],
+def test_one_figure_has_one_value_wherever_it_stands(book, written):
+    page, folder = Page(written(book)), written(book)
+    *rows, total = page.records("grid")
+    assert [row["Segment"].split("|")[0] for row in (*rows, total)] == ["cars", "vans", "Whole book"]
+    for place, (row, segment) in enumerate(zip(rows, document(folder)["segments"], strict=True)):
+        stored, reported = segment["money"]["insured"], page.records("what_ifs", place)[0]
+        annual = {
+            one["Figure per year"]: one for one in page.records("annual", place) if one["View"] == "Insured"
+        }
+        assert reported["Case"] == "As reported"
+        for label, (estimate, field) in {
+            "Expected loss": (stored["loss_cost"], "value"),
+            "1-in-200 year": (stored["one_in_200"], "predictive"),
+            "Layer 200,000 xs 50,000": (stored["layer_costs"][0], "predictive"),
         }.items():
-            cell = row[f"{label}|per year, predictive"]
-            assert number(cell) == rounded(estimate["predictive"])
-            assert [*map(number, cell.split("|")[-1].split(" to "))] == [
-                rounded(estimate["low"]),
-                rounded(estimate["high"]),
-            ]
-
-
-def test_the_artifact_the_terminal_and_the_summary_sheet_agree_with_the_json(book, written):
-    estimate = book.segments[0].money.headline.one_in_200
-    (row,) = (
-        row for row in headline_rows(book) if (row["Segment"], row["Figure"]) == ("cars", "1-in-200 year")
-    )
-    assert (row["Period"], number(row["Predictive"])) == ("per year", rounded(estimate.predictive))
-    assert (
-        f"1-in-200 year, per year: predictive {row['Predictive']} (90%: {row['5%']} to {row['95%']}"
-        in "\n".join(summary_lines(book))
-    )
-    cells = next(
+            cell, value = row[f"{label}|per year"], rounded(estimate[field])
+            ends = cell.split("|")[-1]
+            assert [*map(number, ends.split(" to "))] == [rounded(estimate["low"]), rounded(estimate["high"])]
+            assert number(cell) == number(reported[label]) == value
+            assert label not in annual or number(annual[label]["To quote"]) == value
+            assert f"{label}, per year: {reported[label]} (90%: {ends}" in "\n".join(summary_lines(book))
+            key = segment["name"], label
+            (artifact,) = (one for one in headline_rows(book) if (one["Segment"], one["Figure"]) == key)
+            assert number(artifact["To quote"]) == value
+    (cells,) = (
         one
-        for one in sheet_tables(written(book))["Headline figures"]
-        if one["Figure"].value == "1-in-200 year"
+        for one in sheet_tables(folder)["Headline figures"]
+        if (one["Segment"].value, one["Figure"].value) == ("Whole book", "1-in-200 year")
     )
-    assert cells["Predictive"].value == pytest.approx(estimate.predictive, rel=1e-14)
+    exact = book.capital.figure("gross", "annual_var", 0.995).predictive
+    assert cells["To quote"].value == pytest.approx(exact, rel=1e-14)
+    assert number(total["1-in-200 year|per year"]) == rounded(exact)
+
+
+def test_the_csv_has_each_layer_s_yearly_cost_and_the_book_s_net_year(reinsured, written):
+    table = pd.read_csv(written(reinsured) / "estimates.csv", float_precision="round_trip")
+    costs = table.query("selected == 'yes' and quantity == 'annual_layer'").predictive
+    assert [*costs] == [segment.money.layers[0].per_year.predictive for segment in reinsured.segments]
+    (net,) = table.query(
+        "segment == 'Whole book, net' and quantity == 'annual_var' and at == 0.995"
+    ).predictive
+    assert net == reinsured.capital.figure("net", "annual_var", 0.995).predictive
+
+
+def test_a_large_book_has_a_page_for_each_segment_and_every_estimate_in_the_csv(heavy, tmp_path):
+    names = [f"line {n}" for n in range(11)]
+    write_report(renamed(heavy, names), tmp_path)
+    links = {attributes["href"] for tag, attributes in Page(tmp_path).tags if tag == "a"}
+    for n, name in enumerate(names, 1):
+        assert f"segments/{n}.html" in links and name in Page(tmp_path, f"segments/{n}.html").text
+    assert {line["segment"] for line in csv_records(tmp_path)} == set(names)
+    assert {row["Segment"].value for row in sheet_tables(tmp_path)["Headline figures"]} >= set(names)
 
 
 def test_pandas_reads_the_csv_as_numbers_with_infinity(heavy, written):

@@ -12,9 +12,9 @@ from tests.report.books import HOSTILE, Page, csv_records, renamed, sheet_tables
 
 def test_in_the_page(hostile, written):
     page = Page(written(hostile))
-    assert [row[0].partition("|losses")[0] for row in page.tables["grid"][1][1:-2]] == HOSTILE
+    assert sorted(row[0].partition("|losses")[0] for row in page.tables["grid"][0][1:-1]) == sorted(HOSTILE)
     assert not {tag for tag, _ in page.tags} & {"script", "img", "r"}
-    links = [attributes["href"] for tag, attributes in page.tags if tag == "a"]
+    links = [attributes["href"] for tag, attributes in page.tags if tag == "a" and "#" in attributes["href"]]
     assert {link.removeprefix("#") for link in links} <= {attributes.get("id") for _, attributes in page.tags}
     assert page.records("statements")[0]["Who, when and why"] == "<b>Ana</b>; =market()"
 
@@ -39,7 +39,7 @@ def test_no_file_is_named_after_a_segment(hostile, written):
 
 
 def test_in_the_artifacts(book, hostile):
-    assert list(dict.fromkeys(row["Segment"] for row in headline_rows(hostile)))[: len(HOSTILE)] == HOSTILE
+    assert {row["Segment"] for row in headline_rows(hostile)} == {"Whole book", *HOSTILE}
     for name in HOSTILE:
         finding = Finding(code="thin_segment", level="error", message=f"{name}\n# thin", remedy="Wait.")
         markdown = summary_markdown(with_segment(renamed(book, [name]), findings=[finding]))

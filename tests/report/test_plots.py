@@ -11,7 +11,10 @@ from lossmodel.fitting.charts import claim_charts
 from lossmodel.fitting.summary import ClaimSummary
 from lossmodel.report import write_report, write_study
 from lossmodel.report.charts import claim_plots
-from lossmodel.report.plot import BOTTOM, HEIGHT, LEFT, RIGHT, TOP, WIDTH, Axis, Plot, Series
+from lossmodel.report.headline import Headlines
+from lossmodel.report.history import loss_history
+from lossmodel.report.markup import BOTTOM, LEFT, RIGHT, TOP, strokes
+from lossmodel.report.plot import Axis, Plot, Series
 from lossmodel.results.charts import Curve
 from lossmodel.results.methods import StudyResult, StudyRow
 from tests.report.books import Page, csv_records, sheet_tables
@@ -29,10 +32,30 @@ def titles(page):
 def test_a_point_lands_where_the_axes_say():
     curve = Curve(name="c", x=[1, 10, 50, 100], y=[0, 5, None, 10])
     plot = Plot("", "", Axis("", 1, 100, log=True), Axis("", 0, 10), [Series(curve, "line", "model")])
-    (stroke,) = plot.strokes
-    assert stroke.path.count("M") == 2  # a gap where a value is missing
+    path = strokes(plot, plot.series[0])["line"]
+    assert path.count("M") == 2  # a gap where a value is missing
     middle = [(LEFT + RIGHT) / 2, (TOP + BOTTOM) / 2]
-    assert [*map(float, re.findall(r"[\d.]+", stroke.path))] == [LEFT, BOTTOM, *middle, RIGHT, TOP]
+    assert [*map(float, re.findall(r"[\d.]+", path))] == [LEFT, BOTTOM, *middle, RIGHT, TOP]
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "last"), [(50, 600_000, "500k"), (0.5, 1.5e7, "10m"), (1, 2e6, "1m")]
+)
+def test_a_size_axis_is_labelled_up_where_the_layers_are(low, high, last):
+    axis = Axis("", low, high, log=True)
+    assert axis.mark(axis.ticks()[-1]) == last
+
+
+def test_the_first_picture_has_the_book_s_actual_years_and_its_forecast(reinsured):
+    (plot,) = loss_history(Headlines.of(reinsured).book[0], reinsured)
+    actual, forecast = (series.curve for series in plot.series[:2])
+    assert (actual.x, forecast.x) == ([*range(2016, 2025)], [2025])
+    # The payments are the claims less deductibles of 250 or 1,000.
+    claims = reinsured.claims
+    assert claims.total - 1000 * claims.used < sum(actual.y) < claims.total - 250 * claims.used
+    assert forecast.y[0] == pytest.approx(
+        reinsured.capital.figure("gross", "annual_var", 0.5).predictive, rel=0.01
+    )
 
 
 @given(st.floats(1e-12, 1e15), st.floats(1.001, 1e30), st.booleans())
@@ -47,25 +70,24 @@ def test_any_axis_has_a_few_ticks_whose_labels_are_their_values(low, ratio, log)
         assert -1e-6 <= axis.share(tick) <= 1 + 1e-6
 
 
-def test_the_report_has_every_plot_and_table(book, written):
+def test_the_report_has_every_plot_and_table(book, reinsured, immature, written):
     page = Page(written(book))
-    assert set(titles(page)) >= {
-        *(
-            "Density",
-            "Survival",
-            "QQ",
-            "Mean excess",
-            "Which component owns which sizes",
-            "Annual exceedance",
-        ),
-        *("Annual exceedance of the book", "pareto [1] alpha"),
+    pages = [page, Page(written(reinsured)), Page(written(immature))]
+    assert {title for one in pages for title in titles(one)} >= {
+        *("Density", "Survival", "QQ", "Mean excess", "Hill", "Threshold stability", "Annual exceedance"),
+        *("Which component owns which sizes", "Prior and posterior: VaR 99% per claim"),
+        *("Past years and the forecast", "Number of claims", "Typical claim", "Backtest"),
+        *("Claims, known and projected", "Money, known and projected", "Delay", "Exposure curves"),
+        *("Annual exceedance of the book", "Occurrence exceedance of the book"),
     }
-    assert page.tables.keys() >= {
+    assert {key for one in pages for key in one.tables} >= {
         *("reconciliation", "tail", "parameters", "point_estimates", "candidates", "baselines", "methods"),
         *("remarks", "scores", "convergence", "statements", "implied", "sources", "versions", "annual"),
-        *("ceded", "layers", "limit_factors", "frequency", "periods", "totals"),
+        *("ceded", "layers", "limit_factors", "frequency", "periods", "totals", "trends", "backtest"),
+        *("completion", "effects", "groups", "bands", "capital", "treaties", "premiums", "allocation"),
     }
-    assert {"Without the largest claim", "Owed to the prior"} <= page.records("sensitivity")[0].keys()
+    assert "no estimate of reserves" in pages[2].text
+    assert {"Without the largest claim", "With no priors (EM)"} <= page.records("sensitivity")[0].keys()
     assert "Estimate, prudent" in page.records("point_estimates")[0]
     assert all(digest in page.text for digest in book.run.sources.values())
     assert " ".join(book.run.config.split()) in page.text
@@ -99,7 +121,7 @@ def test_a_study_is_written_as_page_csv_and_json(study, tmp_path):
     assert [row["Interval width"] for row in page.records("study")] == ["10.0%", "10.0%", "1.0%", "1.0%"]
     assert page.records("study")[1]["Remarks"] == "2 not converged: do not use"
     assert titles(page) == ["Run time", "Width of the 90% interval of the 99% VaR"]
-    assert "<i>draws</i>" in page.text
+    assert "<i>draws</i>" in page.text and "The smallest sample can be the slowest" in page.text
 
 
 def test_a_study_is_in_the_main_report_too(study, heavy, tmp_path):
@@ -120,7 +142,7 @@ def test_a_study_is_in_the_main_report_too(study, heavy, tmp_path):
     st.booleans(),
     st.sampled_from([1e-3, 1, 1e9]),
 )
-def test_odd_claims_under_a_poor_model_still_draw(book, steps, place, with_terms, median):
+def test_odd_claims_under_a_poor_model_still_draw(steps, place, with_terms, median):
     loss = place[0] + place[1] * np.array(steps, dtype=float)
     odd = with_terms & (np.arange(len(loss)) % 2 == 1)
     limit = np.where(np.arange(len(loss)) % 5 == 0, loss, np.inf) if with_terms else np.inf
@@ -129,9 +151,11 @@ def test_odd_claims_under_a_poor_model_still_draw(book, steps, place, with_terms
     charts = claim_charts(
         ClaimSummary.of(claims), severity_of(("gamma", median, 50), ("lognormal", median, 0.5))
     )
-    plots = claim_plots(book.segments[0].model_copy(update={"charts": charts}), None)
-    assert len(plots) == 5
-    for plot in plots:
-        assert all(re.fullmatch(r"[Mhz\d. -]+", stroke.path) for stroke in plot.strokes)
-        assert all(0 <= plot.across(tick) <= WIDTH for tick in plot.x.ticks())
-        assert all(0 <= plot.up(tick) <= HEIGHT for tick in plot.y.ticks())
+    plots = claim_plots(charts, ["gamma", "lognormal"])
+    assert len(plots) >= 5
+    for plot in plots.values():
+        paths = [path for series in plot.series for path in strokes(plot, series).values()]
+        assert all(re.fullmatch(r"[MHVhz\d. -]*", path) for path in paths)
+        assert all(
+            -1e-6 <= axis.share(tick) <= 1 + 1e-6 for axis in (plot.x, plot.y) for tick in axis.ticks()
+        )

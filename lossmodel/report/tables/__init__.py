@@ -41,10 +41,10 @@ def segment_topics(line: Line) -> Topics:
             ANSWER: [
                 answer.models(segment),
                 answer.methods(line),
-                answer.opinions(line),
+                answer.opinions(line, segment.priors.shares),
                 answer.experts(segment),
             ],
-            "Forecast": [years.trends(segment), *money.frequency(segment.money), years.past_years(segment)],
+            "Forecast": [years.trends(segment), years.past_years(segment), money.frequency(segment.money)],
             "Backtest": years.backtest(segment),
             "Immature years": completion.completion_tables(segment.completion),
             "Annual loss": money.annual_losses(segment.money),

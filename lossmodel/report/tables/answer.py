@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from lossmodel.formatting import amount, change, listed, rounded
+from lossmodel.formatting import amount, change, listed, percent, rounded
 from lossmodel.report.headline import BAD_YEAR, EXPECTED, Line, per_claim
 from lossmodel.report.reading import Reading, em_twin, model_weights, readings, selected_readings
 from lossmodel.report.table import Cell, Column, Table, given, text, verdict
@@ -10,7 +10,7 @@ from lossmodel.report.tables.money import plain_layers
 from lossmodel.report.wording import Absent, relative
 from lossmodel.results import SegmentResult
 from lossmodel.results.names import figure_label, in_its_unit, in_sentence, period
-from lossmodel.results.priors import StatedPrior
+from lossmodel.results.priors import PriorShare, StatedPrior
 
 NOTABLE_WEIGHT = 0.05
 
@@ -18,14 +18,16 @@ NOTABLE_WEIGHT = 0.05
 def models(segment: SegmentResult) -> Table:
     rows = []
     if weights := model_weights(segment):
-        heavy = [f"{name} ({weight:.0%})" for name, weight in weights.items() if weight >= NOTABLE_WEIGHT]
+        heavy = [
+            f"{name} ({percent(weight)})" for name, weight in weights.items() if weight >= NOTABLE_WEIGHT
+        ]
         rivals = sum(fit.method == "bayes" for fit in segment.fits) > 1
         alone = "It was selected from the candidates, or pinned." if rivals else "It is the only candidate."
         rows = [
             [listed(heavy, 4) if len(weights) > 1 else next(iter(weights)), segment.fit().reason or alone]
         ]
     columns = [Column("Models and their weights", "prose"), Column("Why", "prose")]
-    return Table("models", "Which models carry the answer", columns, rows, names=0)
+    return Table("models", "Which models carry the answer", columns, rows)
 
 
 class Gap(NamedTuple):
@@ -98,9 +100,8 @@ def methods(line: Line) -> Table:
     return Table("gaps", "Where EM and Bayes differ most", columns, rows, names=2)
 
 
-def opinions(line: Line) -> Table:
-    assert line.segment
-    effects = {(one.quantity, one.at): one for one in line.segment.priors.shares}
+def opinions(line: Line, shares: list[PriorShare]) -> Table:
+    effects = {(one.quantity, one.at): one for one in shares}
     rows: list[list[Cell]] = []
     for figure in line.figures.values():
         one = effects.get(figure.key)

@@ -12,7 +12,7 @@ from lossmodel.results.names import figure_name
 def capital_tables(capital: Capital | None) -> list[Table]:
     if capital is None:
         return []
-    return [_figures(capital), *_treaties(capital.treaties), _allocation(capital), _ranges(capital)]
+    return [_figures(capital), *_treaties(capital.treaties), *_allocation(capital), _ranges(capital)]
 
 
 def _figures(capital: Capital) -> Table:
@@ -107,7 +107,7 @@ def _treaties(treaties: list[TreatyResult]) -> list[Table]:
     ]
 
 
-def _allocation(capital: Capital) -> Table:
+def _allocation(capital: Capital) -> list[Table]:
     shares = sorted(capital.allocation, key=lambda one: (one.at != ONE_IN_200, -one.at, -one.gross_var))
     several = len({one.segment for one in shares}) > 1
     whole = {at: sum(one.gross_var for one in shares if one.at == at) for at in {one.at for one in shares}}
@@ -129,9 +129,11 @@ def _allocation(capital: Capital) -> Table:
         *map(Column, ("TVaR, gross", "VaR, net", "TVaR, net")),
     ]
     note = "Each segment's loss per year in the book's bad years. The rows of one level add up to the book."
-    return Table("allocation", "Which segments cause the bad years", columns, rows, note, names=2).fold(
-        beyond=40
-    )
+    first = [row for row in rows if row[1] == level(ONE_IN_200)]
+    return [
+        Table("allocation", "Which segments cause the 1-in-200 year", columns, first, note, names=2),
+        Table("allocations", "The same at other levels", columns, rows[len(first) :], names=2).fold(),
+    ]
 
 
 def _ranges(capital: Capital) -> Table:

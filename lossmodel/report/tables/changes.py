@@ -33,12 +33,16 @@ def _ends(move: Move) -> list[Cell]:
     return [given(move.before, Absent.INFINITE), given(move.after, Absent.INFINITE)]
 
 
+def _few(changed: list[str], most: int = 2) -> str:
+    return "; ".join(changed[:most]) + f"; {len(changed) - most:,} more" * (len(changed) > most)
+
+
 def _label(cause: Cause, changes: Changes) -> tuple[str, str]:
     """A step's name, and what changed. Settings that changed along with the claims share their step."""
     words = changes.causes.get(cause, [])
     if cause == "claims" and "settings" in changes.causes:
-        return "New claims and settings", listed(words[:1] + changes.causes["settings"])
-    return LABELS[cause], listed(words)
+        return "New claims and settings", _few(words[:1] + changes.causes["settings"])
+    return LABELS[cause], _few(words)
 
 
 def rounded_steps(move: Move) -> dict[Cause, float]:
@@ -120,14 +124,12 @@ def what_changed(changes: Changes, moves: list[Move]) -> str:
         one for cause in ORDER if cause not in named for one in changes.causes.get(cause, [])
     ] + changes.other
     if words:
-        return f"{'Also changed' if named else 'Changed'}: {listed(words, 4)}."
+        return f"{'Also changed' if named else 'Changed'}: {_few(words, 4)}."
     if changes.causes or changes.other:
         return ""
     # Results written before there was a bridge name only the settings.
     words = ["the data"] * changes.data_changed + [one.name for one in (*changes.config, *changes.versions)]
-    return (
-        f"Changed: {listed(words, 4)}." if words else "The data, the config and the versions are unchanged."
-    )
+    return f"Changed: {_few(words, 4)}." if words else "The data, the config and the versions are unchanged."
 
 
 def outcome(changes: Changes) -> str:

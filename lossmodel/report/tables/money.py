@@ -1,5 +1,6 @@
 """Tables of frequency, layer prices and the annual loss."""
 
+from lossmodel.formatting import percent
 from lossmodel.report.headline import BAD_YEAR, EXPECTED, Line
 from lossmodel.report.reading import Reading
 from lossmodel.report.table import Cell, Column, Table, given, text, verdict
@@ -108,9 +109,9 @@ def totals(found: list[Total]) -> list[Table]:
     ]
 
 
-def frequency(money: Money) -> list[Table]:
+def frequency(money: Money) -> Table:
     if (counts := money.frequency) is None:
-        return []
+        return Table("frequency", "Claims a year", [], [])
     one = Reading.of(counts.estimate)
     row = [
         *(counts.distribution.replace("_", " "), one.predictive, one.value, one.low, one.high),
@@ -131,20 +132,7 @@ def frequency(money: Money) -> list[Table]:
         note += (
             f" The exact Poisson-Gamma baseline goes from {terms(exact.prior)} to {terms(exact.posterior)}."
         )
-    years: list[list[Cell]] = [
-        ["all" if one.year is None else str(one.year), one.exposure, one.claims, one.expected]
-        for one in counts.periods
-    ]
-    by_year = [
-        *text("Year"),
-        Column("Exposure", "money"),
-        Column("Claims", "count"),
-        Column("Expected", "score"),
-    ]
-    return [
-        Table("frequency", "Claims a year", columns, [row], note),
-        Table("periods", "Claims by year, actual against expected", by_year, years),
-    ]
+    return Table("frequency", "Claims a year", columns, [row], note)
 
 
 def _range(estimate: Estimate | None) -> list[Cell]:
@@ -212,8 +200,9 @@ def limit_factors(money: Money) -> Table:
 
 
 def credibility(segment: SegmentResult) -> Table:
-    rows = []
-    if pooled := segment.money.pooled:
+    rows, money = [], segment.money
+    shares = money.pooled.weights if money.pooled else {}
+    if pooled := money.pooled:
         own = {(estimate.quantity, estimate.at): estimate for estimate in pooled.own}
         weights = {"frequency": pooled.frequency_weight, "limited_mean": pooled.severity_weight}
         for estimate in pooled.pooled:
@@ -225,8 +214,12 @@ def credibility(segment: SegmentResult) -> Table:
                 ]
             )
     columns = [
-        *(*text("Figure", "Period"), Column("Losses from", "money"), Column("Own weight", "share")),
+        *(*text("Figure", "Period"), Column("Losses from"), Column("Own weight", "share")),
         *(Column(f"{side}, {point}") for side in ("Alone", "Pooled") for point in ("median", "5%", "95%")),
     ]
-    note = "What the segment's figures become when it borrows from the book. The headline does not use them."
+    note = (
+        "Ground-up figures of the segment alone, and once it borrows from the book."
+        + (" The headline uses the pooled ones." if money.insured else " The headline does not use them.")
+        + "".join(f" Own weight in {name.replace('_', ' ')}: {percent(own)}." for name, own in shares.items())
+    )
     return Table("credibility", "Credibility across segments", columns, rows, note, names=2)

@@ -37,20 +37,31 @@ def trends(segment: SegmentResult) -> Table:
 
 
 def past_years(segment: SegmentResult) -> Table:
-    rows: list[list[Cell]] = [
-        [str(one.year), one.total, one.count, given(one.typical), one.covered]
-        for one in (segment.forecast.years if segment.forecast else [])
-    ]
+    past = {one.year: one for one in (segment.forecast.years if segment.forecast else [])}
+    rows: list[list[Cell]] = []
+    for one in segment.money.frequency.periods if segment.money.frequency else []:
+        money: list[Cell] = [Absent.NOT_GIVEN] * 3
+        if own := past.get(one.year or 0):
+            money = [own.total, given(own.typical), own.covered]
+        rows.append([str(one.year or "all"), one.exposure, one.claims, one.expected, *money])
     columns = [
-        *(*text("Year"), Column("Insured loss per year"), Column("Claims", "count")),
-        *(Column("Median per claim"), Column("Share of the year in the file", "share")),
+        *(*text("Year"), Column("Exposure", "money"), Column("Claims", "count"), Column("Expected", "score")),
+        *(
+            Column("Insured loss per year"),
+            Column("Median per claim"),
+            Column("Share of the year in the file", "share"),
+        ),
     ]
-    return Table("years", "Past years", columns, rows, "Each in the money of its own year.").fold(beyond=20)
+    note = "Amounts are in the money of their own year."
+    return Table("periods", "Past years", columns, rows, note).fold(beyond=20)
 
 
 def _outcome(year: int, name: str, one: Outcome) -> list[Cell]:
     forecast = (given(x, Absent.INFINITE) for x in (one.median, one.low, one.high))
-    return [str(year), name, one.actual, *forecast, one.percentile, "inside" if one.inside else "outside"]
+    numbers = [one.actual, *forecast]
+    if name == "Claims":
+        numbers = [x if isinstance(x, str) else round(x) for x in numbers]
+    return [str(year), name, *numbers, one.percentile, "inside" if one.inside else "outside"]
 
 
 def backtest(segment: SegmentResult) -> list[Table]:
