@@ -98,14 +98,18 @@ class Scaled(Severity):
         return logsumexp(each, axis=1, b=weights)
 
     def smooth_layer(self, low: Floats, high: Floats) -> Floats:
-        lows, highs = (self._unscaled(end[:, None])[:, :, 0].T for end in (low, high))
-        lowest = self.base.floor
-        costs = np.array(
-            [self.base.smooth_layer(*ends) for ends in np.maximum([lows, highs], lowest).swapaxes(0, 1)]
+        (lows, highs), lowest = (
+            (self._unscaled(end[:, None])[:, :, 0] for end in (low, high)),
+            self.base.floor,
         )
-        costs += (np.minimum(highs, lowest) - lows).clip(0) * (1 - self.base.mass_weights.sum(axis=1))
+        each = self.base if lows.size == len(self) else self.base.take(np.arange(lows.size) // lows.shape[1])
+        costs = each.smooth_layer(*np.maximum([lows.ravel(), highs.ravel()], lowest)).reshape(lows.shape)
+        if self.reached:
+            costs += (np.minimum(highs, lowest) - lows).clip(0) * (1 - self.base.mass_weights.sum(axis=1))[
+                :, None
+            ]
         weights = self._weights[0] * self._factors
-        return (weights * np.where(weights > 0, costs.T, 0)).sum(axis=1)
+        return (weights * np.where(weights > 0, costs, 0)).sum(axis=1)
 
     @np.errstate(all="ignore")
     def smooth_var(self, wanted: Floats) -> Floats:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from lossmodel.arrays import Floats, Ints
 from lossmodel.compiler import kernel, part
 from lossmodel.severity.base import Severity
-from lossmodel.severity.kernels.quantiles import Line
+from lossmodel.severity.kernels.quantiles import FARTHEST, Line
 
 TOLERANCE = 2e-4  # of the log survival
 RARE = 1e-9  # a survival below this need not be exact
@@ -64,6 +64,25 @@ def interpolate(spline: Spline, rows: Ints, v: Floats, slope: bool) -> Floats:
             j = _knot_below(spline.knots, own[k], j)
             both = _log_survival(spline, rows[i], j, own[k])
             result[i, k] = both[1] if slope else both[0]
+    return result
+
+
+@kernel
+def _invert(spline: Spline, rows: Ints, wanted: Floats) -> Floats:
+    """The v at which each draw's log survival falls to what is wanted."""
+    knots, result = spline.knots, np.empty(len(rows))
+    for i in range(len(rows)):
+        j = 0
+        while j < len(knots) - 1 and spline.logs[rows[i], j + 1] > wanted[i]:
+            j += 1
+        low, high = knots[j], knots[j + 1] if j < len(knots) - 1 else FARTHEST
+        for _ in range(36):
+            middle = (low + high) / 2
+            if _log_survival(spline, rows[i], j, middle)[0] > wanted[i]:
+                low = middle
+            else:
+                high = middle
+        result[i] = high if high < FARTHEST else math.inf
     return result
 
 
@@ -175,6 +194,9 @@ class Tabulated(Severity):
             most, least = self.smooth_survival(np.column_stack([low, high])).T * (high - low)
         unlimited = start + self.beyond[self.rows]
         return np.where(high > low, np.where(np.isinf(high), unlimited, np.clip(start - end, least, most)), 0)
+
+    def smooth_var(self, wanted: Floats) -> Floats:
+        return self.floor + np.exp(_invert(self.spline, self.rows, np.log(np.maximum(wanted, 1e-300))))
 
     def tail_index(self) -> Floats:
         return self.indices[self.rows]

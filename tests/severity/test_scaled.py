@@ -48,7 +48,7 @@ def test_a_table_follows_a_narrow_body_and_a_heavy_tail(alpha):
     assert table.reaching(amounts) == pytest.approx(base.reaching(amounts), rel=5e-4)
     for ends in ((0, 900), (1e4, 1e6), (1e7, 2e7), (1000, np.inf)):
         assert table.layer(*ends) == pytest.approx(base.layer(*ends), rel=5e-4)
-    assert table.tail_index() == alpha
+    assert table.var(0.995) == pytest.approx(base.var(0.995), rel=5e-4) and table.tail_index() == alpha
 
 
 def test_a_bent_mix_has_the_figures_of_its_moved_claims():
