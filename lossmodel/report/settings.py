@@ -49,7 +49,7 @@ def stated_threshold(config: str, segment: str) -> float | None:
 
 
 def _parts(node: Any) -> dict[Any, Any] | None:
-    if isinstance(node, list) and all(isinstance(item, dict) for item in node):
+    if isinstance(node, list) and node and all(isinstance(item, dict) for item in node):
         return dict(enumerate(node))
     return node if isinstance(node, dict) else None
 
@@ -148,7 +148,7 @@ def _in_words(path: Path, old: Any, new: Any) -> str:
         else:
             words.append(key.replace("_", " "))
     name = _PLAINLY.get(path, " ".join(words))
-    if not new and new != 0:
+    if new is None or (not new and _parts(old)):
         return f"{name} removed"
     if isinstance(new, dict | list):
         return f"{name} {'changed' if old else 'added'}"

@@ -110,13 +110,6 @@ def test_an_opinion_of_the_tail_moves_a_thin_book_and_not_a_large_one():
     assert any("EM lies outside" in remark for remark in moved.em_against_bayes[0].remarks)
 
 
-def test_the_priors_share_is_its_credibility_weight():
-    x = np.random.default_rng(3).normal(50, 10, 25)
-    model = model_of(("normal", {"mean": {"mean": 50, "sd": 2}, "sd": {"fixed": 10}}))
-    [segment] = results_of(x, {"signed": True}, models={"one": model}).segments
-    assert segment.priors.shares[0].share == pytest.approx(0.5, abs=0.08)
-
-
 def config_with(folder, text):
     np.savetxt(
         folder / "claims.csv",

@@ -61,7 +61,7 @@ def mixture():
     rng = np.random.default_rng(4)
     loss = np.concatenate([part.rvs(int(200_000 * weight), rng) for weight, part in parts])
     severity = severity_of(("gamma", 1000, 2), ("lognormal", 8000, 0.8), weights=[0.8, 0.2])
-    return loss, parts, claim_charts(ClaimSummary.of(Claims.of(loss)), severity)
+    return loss, parts, claim_charts(ClaimSummary.of(Claims.of(loss)), severity, severity)
 
 
 def test_density_and_ownership(mixture):
@@ -107,7 +107,7 @@ def test_charts_stay_small_however_many_claims_there_are(mixture):
 def test_a_point_mass_is_a_step_of_the_survival_curve_and_no_bar_of_the_density():
     loss = np.append(TRUE.rvs(7000, np.random.default_rng(5)), [1200.0] * 3000)
     severity = severity_of(("lognormal", 1000, 1.0), weights=[0.7, 0.3], masses=[1200])
-    charts = claim_charts(ClaimSummary.of(Claims.of(loss)), severity)
+    charts = claim_charts(ClaimSummary.of(Claims.of(loss)), severity, severity)
     bars, model = charts["density"][0], charts["survival"][1]
     assert bars.y[:-1] @ np.diff(np.log(bars.x)) == pytest.approx(0.7, abs=0.005)
     before, after = (y for x, y in zip(model.x, model.y, strict=True) if x == 1200)
@@ -116,7 +116,8 @@ def test_a_point_mass_is_a_step_of_the_survival_curve_and_no_bar_of_the_density(
 
 def test_signed_amounts_get_a_plain_density():
     claims = Claims.of(np.random.default_rng(6).normal(-3, 2, 5000), signed=True)
-    charts = claim_charts(ClaimSummary.of(claims), severity_of(("normal", -3, 2), floor=-np.inf))
+    severity = severity_of(("normal", -3, 2), floor=-np.inf)
+    charts = claim_charts(ClaimSummary.of(claims), severity, severity)
     model, (qq,) = charts["density"][1], charts["qq"]
     assert model.y == pytest.approx(stats.norm(-3, 2).pdf(model.x), rel=1e-3)
     assert np.median(np.abs(np.subtract(qq.x, qq.y))) < 0.1

@@ -27,7 +27,7 @@ def test_experts_weights_follow_their_marginal_likelihoods():
     views = [
         {"mean": float(mean), "sd": 2, "weight": int(w)} for mean, w in zip(centres, weights, strict=True)
     ]
-    (statement,) = normal_mean({"experts": views}).priors.statements
+    statement = normal_mean({"experts": views}).priors.statements[0]
     exact = weights * stats.norm.pdf(CLAIMS.mean(), centres, np.hypot(2, 2))
     assert [view.weight_after for view in statement.views] == pytest.approx(exact / exact.sum(), abs=0.03)
     assert [view.overruled for view in statement.views] == [False, False, True]

@@ -148,9 +148,8 @@ def test_odd_claims_under_a_poor_model_still_draw(steps, place, with_terms, medi
     limit = np.where(np.arange(len(loss)) % 5 == 0, loss, np.inf) if with_terms else np.inf
     claims = Claims.of(loss, deductible=np.where(odd, loss - place[1] / 2, 0), limit=limit)
     assume(len(np.unique(loss[~claims.censored])) > 4 and np.unique(loss, return_counts=True)[1].max() < 10)
-    charts = claim_charts(
-        ClaimSummary.of(claims), severity_of(("gamma", median, 50), ("lognormal", median, 0.5))
-    )
+    model = severity_of(("gamma", median, 50), ("lognormal", median, 0.5))
+    charts = claim_charts(ClaimSummary.of(claims), model, model)
     plots = claim_plots(charts, ["gamma", "lognormal"])
     assert len(plots) >= 5
     for plot in plots.values():

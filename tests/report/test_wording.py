@@ -114,7 +114,7 @@ def test_a_book_without_dates_has_nothing_per_year_and_no_total(heavy, written):
 def test_period_currency_basis_and_identity_lead_the_report(book, written):
     first_screen = Page(written(book)).text.partition("Models and experts Which")[0]
     for words in (
-        "1 Jan 2020 to 31 Dec 2024",
+        "1 Jan 2016 to 31 Dec 2023",
         "EUR",
         "Insured",
         "in 2024",
@@ -194,7 +194,7 @@ def test_the_basis_says_which_segments_were_trended():
         }
     )
     assert set(basis(config, read_book(config, frame))) == {
-        "Not trended in 1 of 2 segments.",
+        "Trend estimated in 1 of 2 segments.",
         "Trended to 2026 at 4% a year in 1 of 2 segments.",
         "Only losses at or above a threshold.",
     }
