@@ -13,7 +13,8 @@ from lossmodel.fitting.pareto_tail import threshold_leaving
 from lossmodel.severity.base import Severity
 
 TAIL_CLAIMS = 1.5  # times the square root of all claims
-WHOLE_RANGE = 0.1  # the weight of the plain ELPD, beside 1 for the tail's
+# Powers of the two scores. A few large claims favour one tail by luck alone, so both are tempered.
+TAIL, WHOLE_RANGE = 0.3, 0.05
 BOOTSTRAPS = 1024
 DRAWS = 256
 LEAST_LOG_DENSITY = -500.0
@@ -60,14 +61,14 @@ class TailScore:
         found[small] = np.where(sample.censored[small], 0, below)
         return found
 
-    def weights(self, models: Sequence[Scored], prior: Floats, tail: float = 1.0) -> Floats:
+    def weights(self, models: Sequence[Scored], prior: Floats, tail: float = TAIL) -> Floats:
         """The mean of softmax(log prior + score) over the score's sampling error, taken as normal.
 
         That keeps a close rival in the average, and lets the weights move smoothly as claims arrive.
         """
         if len(models) == 1:
             return np.ones(1)
-        counts, share = self.data.loo_sample.weight, WHOLE_RANGE if tail else 1.0
+        counts, share = self.data.loo_sample.weight, WHOLE_RANGE if tail else 0.5
         large = _finite([self.pointwise(model) for model in models]) * tail
         each = large + share * _finite([model.pointwise for model in models])
         totals = large @ counts + share * np.nan_to_num([model.elpd for model in models], nan=-np.inf)

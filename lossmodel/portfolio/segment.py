@@ -21,7 +21,7 @@ from lossmodel.portfolio.guard import guarded
 from lossmodel.portfolio.plan import Plan
 from lossmodel.portfolio.priors import review
 from lossmodel.portfolio.sensitivity import alternatives, sensitivities, without_largest
-from lossmodel.portfolio.what_if import what_if
+from lossmodel.portfolio.what_if import what_ifs
 from lossmodel.posterior import Posterior
 from lossmodel.results import FitResult
 from lossmodel.results.annual import WhatIf
@@ -91,10 +91,8 @@ def summarise_segment(plan: Plan, fits: list[Fit]) -> FittedSegment:
     segment = with_forecast(replace(segment, reported=reported, **known), reference)  # type: ignore[arg-type]
     if (frequency := segment.frequency) is None or plan.claims.floor < 0:
         return segment
-    others = alternatives(found, less_largest, plan.figures.largest)
-    cases = guarded(
-        "The sensitivities", segment.findings, lambda: [what_if(plan, frequency, one) for one in others]
-    )
+    others = alternatives(found, less_largest)
+    cases = guarded("The sensitivities", segment.findings, lambda: what_ifs(plan, frequency, list(others)))
     return replace(segment, what_ifs=cases or [])
 
 

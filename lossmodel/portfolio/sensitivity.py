@@ -18,7 +18,7 @@ from lossmodel.portfolio.plan import Plan, jobs_for
 from lossmodel.posterior import Posterior, spread_over
 from lossmodel.results import FitResult
 from lossmodel.results.annual import WHAT_IF_DRAWS
-from lossmodel.risk.beliefs import Table
+from lossmodel.risk.beliefs import Draws, Table
 from lossmodel.risk.figures import Key
 from lossmodel.severity.base import Severity
 
@@ -72,7 +72,7 @@ def sensitivities(
         weights = weights if less_largest.weights is None else less_largest.weights[rows]
     else:
         others = figures(less_largest.take(less_largest.rows(len(rows))))
-    found = {key: Table(each, np.ones(len(each))).quantile(0.5) for key, each in with_it.items()}
+    found = {key: Draws(each).quantile(0.5) for key, each in with_it.items()}
     without = {key: Table(each, weights).quantile(0.5) for key, each in others.items()}
     both = {key: (found[key], without[key]) for key in found}
     ruled = [key for key, value in without.items() if found[key] > RULING * value > 0]
@@ -94,9 +94,7 @@ def sensitivities(
     return both, [finding]
 
 
-def alternatives(
-    candidates: Candidates, less_largest: Posterior[Severity] | None, largest: float
-) -> Iterator[Fit]:
+def alternatives(candidates: Candidates, less_largest: Posterior[Severity] | None) -> Iterator[Fit]:
     """Small fits, each named after its case, for the yearly figures. The reported one is first."""
     fits, weights = {(fit.facts.model, fit.facts.method): fit for fit in candidates.fits}, candidates.weights
     names = [name for name in candidates.plausible if {name} != weights.keys()]
@@ -111,12 +109,4 @@ def alternatives(
     for case, (posterior, method) in cases.items():
         if posterior is not None:
             facts = FitResult.model_validate({"model": case, "method": method, "converged": True})
-            yield Fit(facts, _stratified(posterior, largest))
-
-
-def _stratified(severity: Posterior[Severity], largest: float) -> Posterior[Severity]:
-    """Few draws, evenly spread over how heavy the tail is, give tail figures closely."""
-    order = np.argsort(severity.draws.log_survival([largest])[:, 0])
-    weights = None if severity.weights is None else severity.weights[order]
-    ranked = replace(severity.take(order), weights=weights, chains=None)
-    return ranked.take(ranked.rows(WHAT_IF_DRAWS))
+            yield Fit(facts, posterior.take(posterior.rows(WHAT_IF_DRAWS)))

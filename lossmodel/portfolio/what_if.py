@@ -2,16 +2,60 @@
 
 import numpy as np
 
-from lossmodel.aggregate.sample import RoughYear
+from lossmodel.aggregate.compound import Compound
+from lossmodel.aggregate.counts import Counts
+from lossmodel.aggregate.sample import DrawSample
+from lossmodel.aggregate.solver import solve
 from lossmodel.aggregate.sources import Source
+from lossmodel.aggregate.survival_table import SurvivalTable
 from lossmodel.fitting.fit import Fit
 from lossmodel.forecast.frequency import Frequency, fit_frequency
 from lossmodel.portfolio.plan import Plan
+from lossmodel.posterior import Posterior
 from lossmodel.results.annual import ONE_IN_200, Headline, LayerPrice, WhatIf
+from lossmodel.risk.beliefs import Draws
+from lossmodel.severity.average import Average
+from lossmodel.severity.base import Severity
+
+SOLVED_DRAWS = 48
 
 
-def what_if(plan: Plan, frequency: Frequency, fit: Fit) -> WhatIf:
-    """Rough, and of the segment alone: `anchored` keeps only its ratio to the reported fit's."""
+def what_ifs(plan: Plan, frequency: Frequency, fits: list[Fit]) -> list[WhatIf]:
+    """Of the segment alone, and from few draws: `anchored` keeps only their ratios to the first."""
+    found = [_year(plan, frequency, fit) for fit in fits]
+    # One set of grids serves all cases, each with the draws that matter most for its tail.
+    samples = [DrawSample.of([year], SOLVED_DRAWS) for _, year in found]
+    parts = [
+        (year.severity.draws.take(one.rows), year.counts.draws.take(one.rows))
+        for (_, year), one in zip(found, samples, strict=True)
+    ]
+    case = np.repeat(np.arange(len(fits)), [len(one) for one in samples])
+    counts = Counts(
+        *(np.concatenate([getattr(own, name) for _, own in parts]) for name in ("mean", "contagion"))
+    )
+    sizes = SurvivalTable(Average(tuple(own for own, _ in parts), case))
+    years = solve(Compound(sizes, counts), np.arange(len(case)), [ONE_IN_200]).distribution
+    starts = np.searchsorted(case, np.arange(len(fits) + 1))
+    layers = [one for one in plan.figures.priced(plan.config.measures) if not one.has_aggregate_terms]
+    return [
+        WhatIf(
+            case=fit.facts.model,
+            frequency=year.counts.draws.mean.mean(),
+            loss_cost=Draws(year.cost.draws).quantile(0.5),
+            one_in_200=years.take(slice(*starts[n : n + 2])).predictive_var([ONE_IN_200], samples[n].weights)[
+                0
+            ],
+            layer_costs=[
+                (year.counts.draws.mean * severity.thinned(len(year)).draws.layer(*layer.ends)).mean()
+                for layer in layers
+            ],
+        )
+        for n, (fit, (severity, year)) in enumerate(zip(fits, found, strict=True))
+    ]
+
+
+def _year(plan: Plan, frequency: Frequency, fit: Fit) -> tuple[Posterior[Severity], Source]:
+    """The ground-up severity, and the insured year."""
     assert fit.posterior is not None
     config, rng, claims = plan.config, plan.generator("what if"), plan.claims
     unaided = fit.facts.method == "em" and any("frequency" in one.quantity for one in config.opinions)
@@ -19,19 +63,7 @@ def what_if(plan: Plan, frequency: Frequency, fit: Fit) -> WhatIf:
         config = config.model_copy(update={"opinions": []}) if unaided else config
         frequency = fit_frequency(plan.completion, plan.size, fit.posterior, config, rng) or frequency
     severity = plan.size.apply(fit.posterior, rng)
-    year = Source.of(plan.size.insured(fit.posterior, severity), frequency.counts)
-    number = year.counts.draws.mean
-    return WhatIf(
-        case=fit.facts.model,
-        frequency=number.mean(),
-        loss_cost=np.quantile(year.cost.draws, 0.5, method="inverted_cdf"),
-        one_in_200=RoughYear.of([year]).predictive(np.array([1 - ONE_IN_200]))[0],
-        layer_costs=[
-            (number * severity.thinned(len(year)).draws.layer(*layer.ends)).mean()
-            for layer in plan.figures.priced(config.measures)
-            if not layer.has_aggregate_terms
-        ],
-    )
+    return severity, Source.of(plan.size.insured(fit.posterior, severity), frequency.counts)
 
 
 def in_proportion(case: float | None, base: float | None, reported: float | None) -> float | None:

@@ -13,7 +13,7 @@ from lossmodel.results.charts import Curve
 from lossmodel.results.fits import Estimate, ExactPosterior, Figure
 
 ONE_IN_200 = 0.995
-WHAT_IF_DRAWS = 256  # that each case of the sensitivity table takes from its fit
+WHAT_IF_DRAWS = 1024  # that each case of the sensitivity table takes from its fit
 
 
 class Headline(BaseModel, frozen=True):

@@ -27,7 +27,7 @@ def decide(belief: Belief, loss: Loss) -> Decision:
     if loss.kind == "zero_one":
         mode = belief.mode()
         # The loss is the probability of missing, which is 1 unless the figure has an atom there.
-        return Decision(mode, 1 - float(belief.probabilities.max()) if type(belief) is Table else 1.0)
+        return Decision(mode, 1 - float(belief.probabilities.max()) if isinstance(belief, Table) else 1.0)
     power, tilt = loss.error_power, loss.weight_power
     # Differences between losses need one moment less than the losses themselves.
     if tilt and not (belief.has_moment(tilt) and belief.quantile(1e-9) > 0):
