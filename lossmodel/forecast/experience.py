@@ -98,6 +98,11 @@ class Experience:
         groups = PoissonGammaModel(events, self.groups.exposure * shares.point[0] / present)
         return replace(self, claims=claims, groups=groups, errors=np.log(shares.draws / shares.point))
 
+    def with_silent(self, share: float) -> "Experience":
+        """Where this share of the exposure had deductibles that showed no claim."""
+        groups = replace(self.groups, exposure=self.groups.exposure * (1 - share))
+        return replace(self, groups=groups, seen=self.seen * (1 - share))
+
     @classmethod
     def of(cls, history: History, posterior: Posterior[Severity], shares: Posterior[Floats]) -> Self:
         """`shares` are those of each year's claims that are in the file."""

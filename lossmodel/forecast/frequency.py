@@ -8,6 +8,7 @@ from scipy import special
 
 from lossmodel.aggregate.counts import Counts
 from lossmodel.arrays import Floats
+from lossmodel.claims import Claims
 from lossmodel.config import Config
 from lossmodel.config.statements import Opinion
 from lossmodel.conjugate.gamma import Gamma
@@ -30,6 +31,7 @@ from lossmodel.risk.estimator import Estimator
 from lossmodel.severity.base import Severity
 
 SUSPICIOUS = 0.01
+PLAUSIBLE = 4.6  # expected claims, of which none shows once in a hundred times
 PRECISION = 0.1  # the relative sd for which the baseline says how many claims it needs
 
 
@@ -62,7 +64,9 @@ def fit_frequency(
         entries = size.in_forecast_money(*(exposure.cells[name].to_numpy() for name in ("entry", "year")))
         counted = replace(exposure, cells=exposure.cells.with_columns(entry=entries))
     history = History(replace(claims, truncation=size.entries), claims.date, counted)
-    experience = Experience.of(history, size.mixed(reference), completion.shares)
+    experience = Experience.of(history, severity := size.mixed(reference), completion.shares)
+    if config.forecast.profile and config.forecast.deductible is None and counted is exposure:
+        experience = experience.with_silent(_silent_share(claims, size, severity.point, experience))
     year = size.year if experience.dated else None
     rates = forecast_rates(experience, year, config, rng)
     point = Counts(np.array([rates.best]), np.median(rates.counts.contagion, keepdims=True))
@@ -81,6 +85,23 @@ def fit_frequency(
         trend,
         year - float(np.average(experience.years, weights=experience.groups.exposure)) if year else 0.0,
     )
+
+
+def _silent_share(claims: Claims, size: SizeModel, severity: Severity, experience: Experience) -> float:
+    """Of the profile's policies, those that may have been in the book all along and shown no claim.
+
+    Their deductibles are above every claim's. Had they been likely to show one, they are new business.
+    """
+    assert size.mix
+    business = size.mix.business
+    deductibles, shares = business.terms[business.sets, 0], business.weights / business.weights.sum()
+    higher = deductibles > (claims.deductible / claims.trend).max() * (1 + 1e-6)
+    if higher.all() or not higher.any():
+        return 0.0
+    losses = (experience.claims / experience.seen).sum() / shares[~higher].sum()
+    expected = losses * shares * severity.reaching(deductibles)[0]
+    silent = higher & ((deductibles >= deductibles[:, None]) @ expected <= PLAUSIBLE)
+    return float(shares[silent].sum() / shares[silent | ~higher].sum())
 
 
 def forecast_rates(

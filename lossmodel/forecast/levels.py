@@ -8,7 +8,7 @@ are modelled. Their common level is the caller's: for counts it has an exact Gam
 multinomial likelihood here. Laplace's method suits that at any count, since with few claims the prior rules.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Protocol, Self
 
@@ -19,11 +19,12 @@ from lossmodel.arrays import Floats, Ints
 from lossmodel.priors.distributions import Prior
 
 SDS = np.geomspace(0.08, 6, 10)  # the grid of each sd, in units of its prior's scale
-ABSENT = 0.5  # the prior probability that there is no walk, and likewise no noise
+ABSENT = 0.8  # the prior probability that there is no walk, and likewise no noise
 WIDEST = 0.75  # times the number of years bounds each sd, in the same units: a few cannot measure a large one
-JUMP_RATE = 0.01  # steps a year, and likewise shocks
-JUMP_WORTH = 10  # the years of experience that this rate is worth
+JUMP_RATE = 0.005  # steps a year, and likewise shocks
+JUMP_WORTH = 20  # the years of experience that this rate is worth
 JUMP_YEARS = 12  # an earlier jump is left to the walk and the noise
+RECENT, BLOCKS = 24, 8  # years before the recent ones are merged into blocks, which bounds the cost
 NEGLIGIBLE = 12.0  # grid points this far below the best in log probability are dropped
 
 
@@ -66,6 +67,13 @@ SIZE = LevelPrior(walk=0.08, noise=0.12, jump=0.3)
 class Likelihood(Protocol):
     """Of the years' effects, (rows, years). A shift of all years alike does not change it."""
 
+    @property
+    def weights(self) -> Floats:
+        """How much each year says."""
+
+    def merged(self, blocks: Floats) -> "Likelihood":
+        """Where the years of a block share one effect. `blocks` is (years, blocks), of 0 and 1."""
+
     def start(self) -> Floats: ...
 
     def expand(self, effects: Floats) -> tuple[Floats, Floats, Floats]:
@@ -81,6 +89,13 @@ class PoissonYears:
 
     events: Floats  # need not be whole
     exposure: Floats
+
+    @property
+    def weights(self) -> Floats:
+        return self.events + 1e-9
+
+    def merged(self, blocks: Floats) -> "PoissonYears":
+        return PoissonYears(self.events @ blocks, self.exposure @ blocks)
 
     def start(self) -> Floats:
         expected = self.exposure * self.events.sum() / self.exposure.sum()
@@ -103,6 +118,16 @@ class NormalYears:
     estimates: Floats
     precision: Floats  # (years, years), and may be singular: a year with no claims has a row of zeros
 
+    @property
+    def weights(self) -> Floats:
+        return np.diag(self.precision).clip(0) + 1e-100
+
+    def merged(self, blocks: Floats) -> "NormalYears":
+        precision = blocks.T @ self.precision @ blocks
+        average = (self.weights * self.estimates) @ blocks / (self.weights @ blocks)
+        rest = blocks.T @ self.precision @ (self.estimates - blocks @ average)
+        return NormalYears(average + np.linalg.pinv(precision, 1e-9, hermitian=True) @ rest, precision)
+
     @cached_property
     def _root(self) -> Floats:
         """Of the precision that is left when a common shift is free."""
@@ -120,8 +145,7 @@ class NormalYears:
         return -0.5 * (scores**2).sum(axis=1), scores @ self._root.T, self._root[None]
 
     def shift(self, effects: Floats) -> Floats:
-        weights = np.diag(self.precision) + 1e-300
-        return (self.estimates - effects) @ weights / weights.sum()
+        return (self.estimates - effects) @ self.weights / self.weights.sum()
 
 
 @dataclass(frozen=True)
@@ -227,14 +251,37 @@ def fit_level(
 
     `errors`, (draws, years), are draws of how far the data overstate each year's effect, apart from chance.
     """
+    errors = np.zeros((1, len(times))) if errors is None else errors
+    if (old := len(times) - RECENT) <= BLOCKS:
+        return _draws(times, np.ones(len(times)), data, prior, forecast, draws, rng, errors)
+    block = np.append(np.arange(old) * BLOCKS // old, BLOCKS + np.arange(RECENT))
+    blocks = np.eye(BLOCKS + RECENT)[block]
+    widths, middles = blocks.sum(axis=0), (data.weights * times) @ blocks / (data.weights @ blocks)
+    found = _draws(
+        middles, widths, data.merged(blocks), prior, forecast, draws, rng, errors @ blocks / widths
+    )
+    within = found.drift[:, None] * (times - middles[block])
+    return replace(found, path=found.path[:, block] + within, effects=found.effects[:, block] + within)
+
+
+def _draws(
+    times: Floats,
+    widths: Floats,
+    data: Likelihood,
+    prior: LevelPrior,
+    forecast: float,
+    draws: int,
+    rng: np.random.Generator,
+    errors: Floats,
+) -> Level:
+    """Each effect is the average of `widths` years."""
     centre = np.mean(times)
     times, every = times - centre, np.append(times, forecast) - centre
     grid, count = _Grid.of(times, prior), len(times)
     step, shock = (every >= grid.step[:, None]) * prior.jump, (times == grid.shock[:, None]) * prior.jump
-    errors = np.zeros((1, count)) if errors is None else errors
     # The covariance with the years' effects: of the level, at each year and the forecast, and of the noise.
     of_level = grid.walk[:, None, None] ** 2 * _brownian(every, times) + step[..., None] * step[:, None, :-1]
-    of_noise = (grid.noise[:, None] ** 2 + shock**2)[..., None] * np.eye(count)
+    of_noise = (grid.noise[:, None] ** 2 / widths + shock**2)[..., None] * np.eye(count)
     of_errors = errors.T @ errors / len(errors)
     fit = _laplace(times, data, of_level[:, :-1] + of_noise + of_errors, grid.log_weight, prior.drift)
 
@@ -249,7 +296,7 @@ def fit_level(
     strides = rng.standard_normal((draws, count + 1)) * np.sqrt(np.diff(every[order], prepend=every.min()))
     level = strides.cumsum(axis=1)[:, np.argsort(order)] * grid.walk[row, None]
     level += drift[:, None] * every + step[row] * jump
-    noise = rng.standard_normal((draws, count)) * grid.noise[row, None] + shock[row] * jump
+    noise = rng.standard_normal((draws, count)) * grid.noise[row, None] / widths**0.5 + shock[row] * jump
     error = errors[rng.integers(len(errors), size=draws)]
     seen, chance = level[:, :-1] + noise + error, rng.standard_normal((draws, count))
     found, starts = np.unique(place, return_index=True)

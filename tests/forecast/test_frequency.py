@@ -243,3 +243,23 @@ def test_an_opinion_of_a_moving_frequency_is_bayes_rule_on_the_draws():
     assert interval(found.result.estimate) == pytest.approx(expected, rel=0.02)
     far = moving(counts, opinions=[{"quantity": "frequency", "mean": 5, "sd": 0.5}])
     assert codes(far.findings) == {"prior_conflict"}
+
+
+@pytest.mark.parametrize(
+    ("table", "high", "losses"), [("exposure", 20_000, 200), ("profile", 20_000, 200), ("profile", 1500, 100)]
+)
+def test_policies_whose_deductible_showed_no_claim_are_counted(tmp_path, table, high, losses):
+    """Half of the policies have the high deductible. At 1,500 they would have shown claims, so they are new."""
+    (tmp_path / "p.csv").write_text(f"policies,d\n500,100\n500,{high}\n")
+    columns = {
+        "loss": 100 + TRUE.rvs(1000, np.random.default_rng(7)),
+        "d": 100,
+        "year": np.arange(1000) % 10 + 2010,
+    }
+    settings = {
+        "exposure": {"exposure": {"file": "p.csv", "amount": "policies"}},
+        "profile": {"forecast": CONSTANT | {"profile": {"file": "p.csv", "exposure": "policies"}}},
+    }
+    claims = {"date": "year", "deductible": "d", "basis": "ground_up"}
+    found = frequency_of(*constant_book(columns, tmp_path, claims, **settings[table]))[0]
+    assert found.estimate.value == pytest.approx(losses, rel=0.01)

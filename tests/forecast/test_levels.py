@@ -96,3 +96,18 @@ def test_a_year_whose_share_is_unknown_says_nothing():
     counts = [400, 400, 400, 400, 100]
     found = level_of(counts, errors=errors)
     assert np.exp(np.median(found.forecast)) * np.mean(counts) == pytest.approx(400, rel=0.03)
+
+
+def test_a_long_history_is_merged_with_little_loss(monkeypatch):
+    counts = np.random.default_rng(5).poisson(3 * 1.03 ** np.arange(60))
+    normal = NormalYears(np.log(counts + 0.5), np.diag(counts.astype(float)))
+
+    def quantiles():
+        sizes = fit_level(np.arange(60.0), normal, FREQUENCY, 60, 8000, np.random.default_rng(1))
+        return np.array(
+            [np.quantile([one.forecast, one.path[:, 2]], LEVELS, axis=1) for one in (level_of(counts), sizes)]
+        )
+
+    merged = quantiles()
+    monkeypatch.setattr("lossmodel.forecast.levels.RECENT", 60)
+    assert merged == pytest.approx(quantiles(), abs=0.05)
