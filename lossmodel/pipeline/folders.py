@@ -4,6 +4,7 @@ import itertools
 import os
 import secrets
 import shutil
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -27,7 +28,13 @@ class Draft:
         self._turn = FileLock(home / ".lock", mode=SHARED)  # held to add, rename or remove a folder
 
     def open(self) -> None:
-        self.home.mkdir(parents=True, exist_ok=True)
+        self.home.parent.mkdir(parents=True, exist_ok=True)
+        with suppress(FileExistsError):
+            self.home.mkdir()
+            # Whoever may change the reports folder may publish this config's runs too.
+            if not (shared := self.home.parent.stat().st_mode) & stat.S_ISVTX:
+                with suppress(OSError):  # not every file system has modes
+                    self.home.chmod(self.home.stat().st_mode | shared & 0o022)
         with self._turn:
             for other in self.home.glob(f"{UNFINISHED}*"):
                 with suppress(Timeout, OSError):  # its run is alive, or it is another user's

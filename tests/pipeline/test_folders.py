@@ -49,10 +49,9 @@ publish(pathlib.Path(sys.argv[2]))  # loads all that is needed while it can stil
 os.umask(0o022); os.setgid(60000); os.setuid(int(sys.argv[1]))
 publish(pathlib.Path(sys.argv[3]))"""
     with tempfile.TemporaryDirectory() as folder:
-        (home := Path(folder, "book")).mkdir()
-        for path in (Path(folder), home):
-            os.chown(path, 0, 60000)
-            path.chmod(0o2775)
+        home = Path(folder, "book")
+        os.chown(folder, 0, 60000)
+        home.parent.chmod(0o2775)
         for user in ("60001", "60002"):
             subprocess.run([sys.executable, "-c", script, user, Path(folder, "own"), home], check=True)
         assert [run.stat().st_uid for run in good_runs(home)] == [60002, 60001]

@@ -84,7 +84,7 @@ def test_a_dead_worker(site):
 def test_a_report_folder_that_cannot_be_made(site):
     config = site.config()
     process = site.lossmodel("run", config, "--out", config).ends_with(1)
-    assert "Not a directory" in process.err and "Traceback" not in process.err
+    assert "--out" in process.err and "Traceback" not in process.err
     assert_clean(site, process)
 
 
