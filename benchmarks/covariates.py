@@ -136,9 +136,14 @@ def _reported(frame: pl.DataFrame, claims: dict):
 def _score(known: pl.DataFrame, held_out: pl.DataFrame, claims: dict) -> float:
     plan, reference = _reported(known, claims)
     reference, total = reference.thinned(128), 0.0
-    for row in held_out.iter_rows(named=True):
-        one = plan.size.given(reference, **{name: row[name] for name in plan.size.mix.coding.names})
-        total += logsumexp(one.draws.log_density([row["ClaimCost"]])) - np.log(len(one))
+    # Sums insured within a fifth of each other are asked for together.
+    held_out = held_out.with_columns(((5 * pl.col("SumInsured").log()).round() / 5).exp())
+    names = plan.size.mix.coding.names
+    for group in held_out.partition_by(names) if names else [held_out]:
+        one = plan.size.given(reference, **{name: group[name][0] for name in names})
+        total += (
+            logsumexp(one.draws.log_density(group["ClaimCost"].to_numpy()), axis=0) - np.log(len(one))
+        ).sum()
     return total
 
 

@@ -1,11 +1,14 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
 import statsmodels.api as sm
+from ruamel.yaml import YAML
 from scipy import optimize, stats
 
+from lossmodel import analyse, config_from
 from lossmodel.findings import InputError
 from lossmodel.forecast.regression.bands import SHARES, nearest_swiss_re, swiss_re_curve
 from tests.forecast.rated_books import (
@@ -247,3 +250,12 @@ def test_a_deductible_is_told_from_the_shape_of_the_claims(slope):
     assert ("deductible" in effects_of(planned(columns, terms))) == bool(slope)
     stated = effects_of(planned(columns, terms | {"covariates": {"deductible": "log"}}))
     assert stated["deductible"].value == pytest.approx(slope, abs=0.03)
+
+
+def test_the_manuals_example_runs(tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "covariates.md").read_text()
+    settings = YAML(typ="safe").load(page.split("```yaml")[1].split("```")[0])
+    Rated().claims(500, np.random.default_rng(12)).write_csv(tmp_path / "claims.csv")
+    fit = analyse(config_from(settings | {"models": LOGNORMAL}, tmp_path)).segments[0].fit()
+    assert 1.1 < fit.estimate("effects.region.south").value < 1.6
+    assert fit.severity.given(value=2_000_000, region="south").ppf(0.99) > 2 * fit.severity.ppf(0.99)

@@ -96,5 +96,5 @@ def bent_regression(plain: Regression, others: Floats) -> Regression | None:
     trial = whole.thinned(SAMPLE)
     logs = trial.observed.value
     bends = [Bend(middle).averaging_one(logs) for middle in np.quantile(logs, MIDDLES).tolist()]
-    gains = [replace(trial, bend=bend).log_likelihood - trial.log_likelihood for bend in bends]
+    gains = [replace(trial, bend=bend).explained - trial.explained for bend in bends]
     return replace(whole, bend=bends[int(np.argmax(gains))]) if max(gains) > LEAST_GAIN else None

@@ -16,7 +16,7 @@ from lossmodel.forecast.regression.coding import Coding, Values
 from lossmodel.forecast.regression.design import Design
 from lossmodel.forecast.regression.effects import Belief, EffectPriors
 from lossmodel.forecast.regression.likelihood import Quadratic, linearise
-from lossmodel.forecast.regression.residuals import Observed
+from lossmodel.forecast.regression.residuals import Observed, Residuals
 from lossmodel.posterior import spread_over
 from lossmodel.priors.elicitation import stated_prior
 from lossmodel.severity.bent import Bend
@@ -111,13 +111,10 @@ class Regression:
         return linearise(self.design, self.observed, self.priors.mode)
 
     @cached_property
-    def log_likelihood(self) -> float:
-        """Of the log amounts."""
-        if (fit := self.likelihood.residuals) is None:
-            return 0.0
-        logs = np.log(self.sample.loss[self.used][self.observed.exact] - self.origin)
-        stretch = np.log(self.bend.slope(logs)).sum() if self.bend else 0.0
-        return fit.log_likelihood + float(stretch)
+    def explained(self) -> float:
+        """The log-likelihood that the effects add. Bends differ in this, and in how well a spline fits."""
+        fit = self.likelihood.residuals
+        return fit.log_likelihood - Residuals.fit(self.observed).log_likelihood if fit else 0.0
 
     def thinned(self, most: int) -> Self:
         sample, years = self.sample, self.years
