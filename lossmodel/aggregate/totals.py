@@ -11,6 +11,7 @@ from lossmodel.aggregate.measures import AggregateLoss, sample_of, total_of
 from lossmodel.aggregate.sample import DrawSample
 from lossmodel.aggregate.sources import Source, added
 from lossmodel.aggregate.tails import TAILS, RiskMeasures
+from lossmodel.results import Estimate
 from lossmodel.results.annual import ONE_IN_200, Headline, Total
 from lossmodel.results.charts import Curve
 from lossmodel.risk.estimator import Estimator
@@ -32,6 +33,13 @@ class BookLoss:
     @cached_property
     def levels(self) -> list[float]:
         return sorted(set.intersection(*(set(year.tails.levels) for year in self.segments)))
+
+    def frequency(self, estimator: Estimator) -> Estimate:
+        each = [source.counts.map(lambda counts: counts.mean) for source in self.sources]
+        return estimator.average("frequency", None, added(each))
+
+    def mean(self, estimator: Estimator) -> Estimate:
+        return estimator.unbounded("annual_mean", added([source.cost for source in self.sources]))
 
     @cached_property
     def sample(self) -> DrawSample:
@@ -70,8 +78,7 @@ class BookLoss:
 
 def totals(book: BookLoss, estimator: Estimator, by_events: bool = False) -> list[Total]:
     years = book.segments
-    frequency = added([source.counts.map(lambda each: each.mean) for source in book.sources])
-    number = estimator.average("frequency", None, frequency)
+    number = book.frequency(estimator)
     layer_costs = [
         estimator.average(
             "annual_layer",

@@ -6,6 +6,7 @@ from typing import Any
 
 from lossmodel.aggregate.counts import Counts
 from lossmodel.arrays import Floats, Ints
+from lossmodel.findings import Finding
 from lossmodel.posterior import Posterior
 from lossmodel.severity.base import Severity
 from lossmodel.severity.insured import Cover, Insured
@@ -24,6 +25,7 @@ class SegmentDraws:
     # With events. Each part is the claims outside events, or the totals of events.
     parts: tuple["SegmentDraws", ...] = ()  # of its own year, where an event has several claims in it
     parts_of_book: tuple["SegmentDraws", ...] = ()  # what stands for it in the book's year
+    warnings: tuple[Finding, ...] = ()  # of a part's own fit, which the report does not list
 
     def _each(self, change: Callable[[Posterior[Any]], Posterior[Any]]) -> "SegmentDraws":
         severity, counts = change(self.severity), change(self.counts) if self.counts else None

@@ -201,7 +201,13 @@ def with_events(
     config: Config, book: Book, parts: list[FittedSegment], draws: list[SegmentDraws | None]
 ) -> list[SegmentDraws | None]:
     """The segments' draws, given the fitted `event_inputs`. They stay as they are if one has no model."""
-    found = {part.draws.name: part.draws for part in parts if part.draws and part.draws.counts}
+    found = {
+        part.draws.name: replace(
+            part.draws, warnings=tuple(one for one in part.findings if one.level != "note")
+        )
+        for part in parts
+        if part.draws and part.draws.counts
+    }
     events = EventClaims.of(config, book)
     if events is None or len(found) < len(parts):
         return draws

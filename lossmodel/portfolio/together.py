@@ -242,8 +242,20 @@ class _Book:
         if events is None:
             return found
         alone = [name for name in events.clustered() if not self.segments[name].in_parts]
-        if self.by_events and not alone:
-            return found
+        if shared := next((part for _, part in self._parts if part and part.name == EVENTS), None):
+            message = f"The book's year is built on the totals of {counted(events.count, 'event')}"
+            if any(own.in_parts for own in self.segments.values()):
+                message += (
+                    ". Where an event has several claims in a segment, measures.layers get only their "
+                    "expected cost, without aggregate terms: state them under `programme` for the rest"
+                )
+            found.append(Finding(code="events", level="note", message=f"{message}."))
+            found += [
+                one.model_copy(update={"message": f"In the model of the events' totals: {one.message}"})
+                for one in shared.warnings
+            ]
+            if not alone:
+                return found
         where = f"in the yearly figures of {listed(alone, NAMED)}" if self.by_events else "in every figure"
         message = (
             f"The claims have {counted(events.count, 'event')}, too few for a model of their totals. "

@@ -6,7 +6,7 @@ import numpy as np
 
 from lossmodel.aggregate.empirical import SimulatedLoss, amounts_beyond
 from lossmodel.aggregate.sample import DrawSample
-from lossmodel.aggregate.sources import Source, added, amounts_exceeded, survivals
+from lossmodel.aggregate.sources import Source, amounts_exceeded, survivals
 from lossmodel.aggregate.tails import TAILS, like_the_mean, near
 from lossmodel.aggregate.totals import BookLoss
 from lossmodel.arrays import Floats
@@ -27,7 +27,7 @@ UNRULY = 0.05  # the worst of the tail's years, which are left out of the shares
 def by_transform(book: BookLoss, basis: str, estimator: Estimator) -> Capital:
     tails, mean = (
         book.independent,
-        estimator.unbounded("annual_mean", added([one.cost for one in book.sources])),
+        book.mean(estimator),
     )
     annual, gross = tails.described("gross", mean, estimator), [book_mean(mean)]
     for estimates, errors in zip((annual.var, annual.tvar), tails.predictive_error, strict=True):
@@ -39,6 +39,7 @@ def by_transform(book: BookLoss, basis: str, estimator: Estimator) -> Capital:
         basis=basis,
         gross=gross,
         net=gross,
+        frequency=book.frequency(estimator),
         ranges=_ranges(book, tails.predictive[0]),
         annual_exceedance=[_curve("gross", tails.amounts, TAILS)],
         occurrence_exceedance=[_largest(book.sources, book.sample)],
@@ -85,7 +86,7 @@ def by_simulation(
     years = simulate(model, simulator, settings, rng)
     by_draw = ByDraw.of(years, simulator, book.sample, rng)
     prices = TreatyPrices(years, by_draw, book.sample, estimator)
-    means = [book_mean(estimator.unbounded("annual_mean", added([one.cost for one in book.sources])))]
+    means = [book_mean(book.mean(estimator))]
     means.append(prices.net_mean() if model.covers else means[0])
     gross, net = (
         _figures(view, draws, mean, book.levels)
@@ -102,6 +103,7 @@ def by_simulation(
         basis=basis,
         gross=gross,
         net=net,
+        frequency=book.frequency(estimator),
         ranges=_ranges(book, independent),
         treaties=prices.results(),
         allocation=list(_allocation(model.names, years.views, (gross, net))),

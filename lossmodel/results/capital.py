@@ -91,6 +91,7 @@ class Capital(BaseModel, frozen=True):
     basis: str = Field(description="The dependence that the figures assume, in a few words.")
     gross: list[BookFigure] = Field(description="The mean, then VaR and TVaR by rising level.")
     net: list[BookFigure]
+    frequency: Estimate | None = Field(None, description="Losses a year, with each event counted once.")
     ranges: list[DependenceRange] = Field([], description="Empty for one segment.")
     treaties: list[TreatyResult] = []
     allocation: list[Allocation] = Field([], description="Empty unless years were simulated.")
