@@ -206,7 +206,8 @@ def track_record(segments: list[SegmentResult]) -> str:
     tested = sum(bool(segment.backtest) for segment in segments)
     across = f", across {counted(tested, 'segment')}" if len(segments) > 1 else ""
     inside = sum(one.inside for one in years)
-    words = f"In {counted(len(years), 'forecast')} of past years{across}, the 90% range held the outcome {counted(inside, 'time')}"
+    held = f"the 90% range held the outcome {counted(inside, 'time')}"
+    words = f"In {counted(len(years), 'forecast')} of past years{across}, {held}"
     failed = [
         one.name
         for one in segments

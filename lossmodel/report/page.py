@@ -96,6 +96,7 @@ def report_pages(contents: Contents, index: str | None) -> Iterator[tuple[str, s
     # Places are numbered, since a segment's name may hold anything.
     pattern = "segments/{}.html" if contents.large else "#segment-{}"
     links = {line.name: pattern.format(n) for n, line in enumerate(lines, 1)}
+    status = verdict.status_in_words(results, contents.headlines)
     gaps = [gap for line in lines for gap in answer.method_gaps(line)]
     yield (
         "report.html",
@@ -105,6 +106,7 @@ def report_pages(contents: Contents, index: str | None) -> Iterator[tuple[str, s
             results=results,
             contents=contents,
             headlines=contents.headlines,
+            status=status,
             links=links,
             index=index,
             answers=_answers(contents),
@@ -114,7 +116,7 @@ def report_pages(contents: Contents, index: str | None) -> Iterator[tuple[str, s
     if contents.large:
         template = _templates().get_template("segment.html")
         for line, topics in zip(lines, contents.segments, strict=True):
-            yield links[line.name], template.render(results=results, line=line, topics=topics)
+            yield links[line.name], template.render(results=results, status=status, line=line, topics=topics)
 
 
 def study_page(study: StudyResult) -> str:

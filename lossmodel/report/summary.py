@@ -7,8 +7,17 @@ from lossmodel.report.headline import Headlines, Line
 from lossmodel.report.history import track_record
 from lossmodel.report.overview import headline_table
 from lossmodel.report.tables import changes
-from lossmodel.report.verdict import MOST_FINDINGS, basis, concerns, facts, is_vague, placed, reason
-from lossmodel.report.wording import STATUS, shown
+from lossmodel.report.verdict import (
+    MOST_FINDINGS,
+    basis,
+    concerns,
+    facts,
+    is_vague,
+    placed,
+    reason,
+    status_in_words,
+)
+from lossmodel.report.wording import shown
 from lossmodel.results import Results
 from lossmodel.results.names import period
 
@@ -61,7 +70,7 @@ def summary_lines(results: Results) -> list[str]:
     """Plain text, with no markup and no control characters."""
     headlines = Headlines.of(results)
     currency = f" Amounts in {results.run.currency}." if results.run.currency else ""
-    out = [f"{results.run.name}: {STATUS[results.status]}.{currency} {basis(results)}"]
+    out = [f"{results.run.name}: {status_in_words(results, headlines)}.{currency} {basis(results)}"]
     for line in headlines.book + headlines.ranked[:MOST_SEGMENTS]:
         model = f", {line.segment.selected}" if line.segment and line.segment.selected else ""
         out += [
@@ -77,7 +86,7 @@ def summary_markdown(results: Results) -> str:
     """The status, the basis, the changes and the findings. The figures are in `headline_rows`."""
     headlines = Headlines.of(results)
     blocks = [
-        f"# {_literal(results.run.name)}: {STATUS[results.status]}",
+        f"# {_literal(results.run.name)}: {status_in_words(results, headlines)}",
         _literal(reason(results, headlines)),
         "\n".join(f"- **{name}:** {_literal(value)}" for name, value in facts(results)),
         *map(_literal, _past(results, headlines)),

@@ -17,7 +17,10 @@ WIDE = 10  # the upper end of an interval over its lower end, from which the fig
 GRAVE = (
     *("tail_misfit", "infinite_mean", "model_spread", "prior_conflict", "too_few_claims"),
     *("last_period_low", "frequency_drifts", "no_total", "pricing_failed", "doubtful_total"),
+    *("backtest_failed", "amounts_immature", "one_claim_rules", "crowded_date", "too_few_events"),
 )
+# A forecast with one of these is not called usable, if the segments concerned hold this share of the money.
+DISQUALIFYING, MUCH = ("backtest_failed", "last_period_low", "amounts_immature"), 0.1
 _LEVELS = ("error", "warning", "note")
 
 
@@ -73,10 +76,11 @@ def concerns(results: Results, headlines: Headlines) -> list[Concern]:
             if line.name not in concern.segments[-1:]:
                 concern.segments.append(line.name)
 
-    def rank(concern: Concern) -> tuple[int, bool, float]:
+    def rank(concern: Concern) -> tuple[int, bool, bool, float]:
         finding, money = concern.finding, sum(stakes[name] for name in concern.segments or stakes)
         return (
             _LEVELS.index(finding.level),
+            finding.code not in DISQUALIFYING,
             finding.code != "wide_range",
             -money * (1 if finding.code in GRAVE else 0.2),
         )
@@ -100,6 +104,19 @@ def placed(concern: Concern, results: Results) -> str:
     """Its message, after its segments if the book has more than one."""
     named = concern.segments and len(results.segments) > 1
     return f"{concern.place}: {concern.finding.message}" if named else concern.finding.message
+
+
+def status_in_words(results: Results, headlines: Headlines) -> str:
+    def disqualify(findings: list[Finding]) -> bool:
+        return any(one.code in DISQUALIFYING and one.level == "warning" for one in findings)
+
+    stakes = [line.stake for line in headlines.segments if disqualify(flags(line))]
+    whole = sum(line.stake for line in headlines.segments)
+    if results.status == "warnings" and (
+        disqualify(results.findings) or (stakes and sum(stakes) >= MUCH * whole)
+    ):
+        return "Not usable as it stands"
+    return STATUS[results.status]
 
 
 def reason(results: Results, headlines: Headlines) -> str:
@@ -154,7 +171,11 @@ def facts(results: Results) -> list[tuple[str, str]]:
 
 
 def status_table(results: Results, headlines: Headlines) -> Table:
-    rows = [("Status", STATUS[results.status]), ("Why", reason(results, headlines)), *facts(results)]
+    rows = [
+        ("Status", status_in_words(results, headlines)),
+        ("Why", reason(results, headlines)),
+        *facts(results),
+    ]
     return Table("status", results.run.name, [*text("Item"), Column("Value", "prose")], rows)
 
 

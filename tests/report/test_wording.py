@@ -20,7 +20,8 @@ from lossmodel.results import Estimate
 from lossmodel.results.annual import Money
 from lossmodel.results.names import figure_label
 from tests.report.books import Page, csv_records, number, renamed, rounded, sheet_tables, with_segment
-from tests.support import model_of, results_of
+from tests.report.runs import QUICK, fleet
+from tests.support import codes, model_of, results_of
 
 
 @pytest.mark.parametrize(
@@ -140,6 +141,16 @@ def test_a_fit_that_did_not_converge_is_marked_wherever_it_shows(book, tmp_path)
 def test_a_failed_run_says_do_not_use_in_every_output(failed, written):
     assert "Do not use vans: No candidate converged" in Page(written(failed)).text
     assert "Do not use" in summary_lines(failed)[0] and "Do not use" in summary_markdown(failed)
+
+
+def test_a_forecast_that_fails_its_backtest_is_not_called_usable(written):
+    results = fleet(models=QUICK)  # a lognormal misses the large claims, year after year
+    assert "backtest_failed" in codes(results.segments[0].findings)
+    first_screen = Page(written(results)).text.partition("Since the last good run")[0]
+    assert (
+        "Not usable as it stands" in first_screen and "the forecast fails this test in cars" in first_screen
+    )
+    assert "Not usable" in summary_lines(results)[0]
 
 
 def test_three_findings_lead_and_the_costliest_is_first(book, tmp_path):

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from lossmodel.formatting import amount, change, listed, percent, rounded
+from lossmodel.formatting import amount, change, percent, rounded
 from lossmodel.report.headline import BAD_YEAR, EXPECTED, Line, per_claim
 from lossmodel.report.reading import Reading, em_twin, model_weights, readings, selected_readings
 from lossmodel.report.table import Cell, Column, Table, given, text, verdict
@@ -12,22 +12,25 @@ from lossmodel.results import SegmentResult
 from lossmodel.results.names import figure_label, in_its_unit, in_sentence, period
 from lossmodel.results.priors import PriorShare, StatedPrior
 
-NOTABLE_WEIGHT = 0.05
-
 
 def models(segment: SegmentResult) -> Table:
-    rows = []
-    if weights := model_weights(segment):
-        heavy = [
-            f"{name} ({percent(weight)})" for name, weight in weights.items() if weight >= NOTABLE_WEIGHT
-        ]
-        rivals = sum(fit.method == "bayes" for fit in segment.fits) > 1
-        alone = "It was selected from the candidates, or pinned." if rivals else "It is the only candidate."
-        rows = [
-            [listed(heavy, 4) if len(weights) > 1 else next(iter(weights)), segment.fit().reason or alone]
-        ]
-    columns = [Column("Models and their weights", "prose"), Column("Why", "prose")]
-    return Table("models", "Which models carry the answer", columns, rows)
+    rivals = sum(fit.method == "bayes" for fit in segment.fits) > 1
+    alone = "It was selected from the candidates, or pinned." if rivals else "It is the only candidate."
+    rows = [
+        [f"{name} ({percent(weight)})" if weight < 1 else name, segment.fit().reason or alone]
+        for name, weight in list(model_weights(segment).items())[:1]
+    ]
+    note = (
+        "A spliced model takes its tail from the largest claims alone. The others are mixtures, such as "
+        "gamma_t: a Gamma distribution for ordinary claims and a Student-t for large ones."
+    )
+    return Table(
+        "models",
+        "Which models carry the answer",
+        [*text("Heaviest model"), Column("Why", "prose")],
+        rows,
+        note,
+    )
 
 
 class Gap(NamedTuple):

@@ -92,7 +92,7 @@ def _treaties(treaties: list[TreatyResult]) -> list[Table]:
     loadings = " or ".join(dict.fromkeys(percent(one.loading) for one in treaties))
     note = (
         "For the share placed. The pure premium, with its reinstatement premiums, equals the expected "
-        f"recovery. The loaded one covers that and {loadings} of the standard deviation of a year's recoveries."
+        f"recovery. The loaded one adds {loadings} of the standard deviation of a year's recoveries."
     )
     order = "Each step sees what the steps before it leave. The last two columns are probabilities."
     return [
