@@ -11,13 +11,13 @@ from lossmodel.fitting.gauss import WeightedPoints
 from lossmodel.fitting.summary import counted_entries
 from lossmodel.results import TailTest
 from lossmodel.severity.base import Severity
+from lossmodel.severity.lattice import Lattice
 
 RANKS = (50, 20, 5, 1)  # layers attach at these largest uncensored claims
 LEVEL = 0.005  # on each side
 DRAWS = (512, 192)  # for counts, and for amounts
 STEPS = 16  # across a layer
 NEAR_NORMAL = 1024  # steps, from which a total holds so many claims that it is near normal
-TILT = 18.0  # totals beyond the FFT's period come round weighted by e^-18
 
 
 @dataclass(frozen=True)
@@ -71,10 +71,10 @@ def _amount_probabilities(reaching: Floats, actual: float) -> tuple[float, float
     if max(actual, np.median(mean)) > NEAR_NORMAL:
         probability = float(special.ndtr((actual - mean) / np.sqrt(variance)).mean())
         return probability, 1 - probability
-    size = fft.next_fast_len(int(1.5 * actual) + 2 * STEPS, real=True)
-    tilt = np.exp(-TILT / size * np.arange(size))
-    transform = np.exp(fft.rfft(rates * tilt[: STEPS + 1], size) - reaching[:, :1]).mean(axis=0)
-    below = (fft.irfft(transform, size) / tilt).cumsum()
+    points = 4 * fft.next_fast_len(int(actual) // 3 + STEPS, real=True)
+    lattice = Lattice(3 * points // 4, points)  # whose step is 1
+    transform = np.exp(rates @ (lattice.of_amounts(np.arange(STEPS + 1.0)) - 1)).mean(axis=0, keepdims=True)
+    below = lattice.probabilities(transform)[0].cumsum()
     return below[int(np.ceil(actual))], 1 - below[int(actual) - 1] if actual >= 1 else 1.0
 
 
