@@ -46,7 +46,11 @@ class Terms(Op):
             self.survival,
             self.floor,
         )
-        return lambda table: elementwise_terms(codes.copy(), survival, floor, table.copy())
+
+        def terms(table: Floats) -> Floats:
+            return elementwise_terms(codes.copy(), survival, floor, table.copy())
+
+        return terms
 
     def make_node(self, *inputs: Any) -> Apply:
         return Apply(self, list(inputs), [pt.dmatrix()])
@@ -65,9 +69,13 @@ class Slopes(Terms):
     def function(self) -> Callable[..., Floats]:
         families, survival, floor = [FAMILIES[name] for name in self.families], self.survival, self.floor
         codes, signed = codes_of(families), np.array([family.signed for family in families], dtype=np.int64)
-        return lambda table, weights: elementwise_slopes(
-            codes.copy(), signed.copy(), survival, floor, table.copy(), weights.copy()
-        )
+
+        def slopes(table: Floats, weights: Floats) -> Floats:
+            return elementwise_slopes(
+                codes.copy(), signed.copy(), survival, floor, table.copy(), weights.copy()
+            )
+
+        return slopes
 
     def infer_shape(self, *given: Any) -> list:
         return [given[-1][0]]

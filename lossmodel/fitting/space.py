@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
-from scipy.special import logit
+from scipy.special import log_ndtr, logit
 
 from lossmodel.arrays import Floats, Ints
 from lossmodel.config.models import Model, domain_of
@@ -107,9 +107,14 @@ class ParameterSpace:
             np.where(self.layout.spread[self._free] < 0, np.clip(start, -2, 2), start), shares
         )
 
-    def prior_draws(self, rng: np.random.Generator, count: int) -> Floats:
-        values = np.array([unknown.prior.draw(rng, count) for unknown in self.free]).reshape(-1, count).T
-        return self._with_shares(self.coordinates(values), rng.dirichlet(np.ones(len(self.families)), count))
+    def at_scores(self, scores: Floats) -> Floats:
+        """Positions that follow the prior if the scores (draws, free + components) are standard normal."""
+        values = np.reshape(
+            [one.prior.at_scores(own) for one, own in zip(self.free, scores.T, strict=False)],
+            (-1, len(scores)),
+        )
+        exponentials = -log_ndtr(scores[:, len(self.free) :])  # whose shares are uniform on the simplex
+        return self._with_shares(self.coordinates(values.T), exponentials)
 
     def prior_table(self) -> Floats:
         """The priors as `Target.priors` lays them out."""

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from lossmodel.arrays import Floats
-from lossmodel.priors.forms import FORMS, Form
+from lossmodel.priors.forms import FORMS, Form, Normal
 from lossmodel.severity.families import Parameter
 
 LOCATION_DF = 2.0  # heavy tails let a component settle far from the median claim
@@ -49,6 +49,8 @@ class Prior:
         return float(ends.min()), float(ends.max())
 
     def log_density(self, x: ArrayLike) -> Floats:
+        if len(self.parts) == 1:
+            return self.parts[0].ask("logpdf", x)
         each = [
             np.log(weight) + part.ask("logpdf", x)
             for part, weight in zip(self.parts, self.weights, strict=True)
@@ -57,6 +59,8 @@ class Prior:
 
     def score(self, x: ArrayLike) -> Floats:
         """The normal score of each value, from its nearer tail."""
+        if len(self.parts) == 1 and isinstance(self.parts[0].form, Normal):
+            return self.parts[0].ask("score", x)
         below, above = self._mixed("cdf", x), self._mixed("sf", x)
         return np.where(below < above, special.ndtri(below), -special.ndtri(above))
 

@@ -95,6 +95,9 @@ class Normal(Form):
     def quantile(self, probability: Floats, upper: bool) -> Floats:
         return special.ndtri(probability) * (-1 if upper else 1)
 
+    def score(self, x: Floats) -> Floats:
+        return self._standard(x)
+
 
 class LogNormal(Normal):
     kind, ends = LOGNORMAL, (0.0, np.inf)
@@ -109,6 +112,9 @@ class LogNormal(Normal):
 
     def quantile(self, probability: Floats, upper: bool) -> Floats:
         return np.exp(self.a * super().quantile(probability, upper))
+
+    def score(self, x: Floats) -> Floats:
+        return np.log(np.maximum(self._standard(x), 0)) / self.a
 
 
 class Gamma(Form):

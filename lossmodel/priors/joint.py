@@ -13,7 +13,8 @@ from lossmodel.fitting.compression import Compression
 from lossmodel.fitting.space import ParameterSpace
 from lossmodel.priors.observables import Observable, Tilt, observables_of
 
-DRAWS = (20_000, 100_000, 400_000)  # tried in turn, until enough of them agree with the statements
+DRAWS = (8000, 4000, 4000, 4000, 8000, 8000, 16_000)  # added in turn, until enough agree with the statements
+GUIDES = 200  # the fewest draws that show where the next should fall
 WANTED_ESS = 1500
 LEAST_ESS = 100
 MOST_MISS = 0.05  # in probability, between a statement and what the joint prior makes of it
@@ -32,6 +33,29 @@ class Unmet(ValueError):
 
 
 @dataclass(frozen=True)
+class _Source:
+    """A normal distribution of the priors' normal scores. The standard one gives the prior itself."""
+
+    centre: Floats
+    root: Floats  # of the covariance
+
+    def draw(self, count: int, rng: np.random.Generator) -> Floats:
+        return self.centre + rng.standard_normal((count, len(self.centre))) @ self.root.T
+
+    def log_density(self, scores: Floats) -> Floats:
+        white = (scores - self.centre) @ np.linalg.inv(self.root).T
+        return -0.5 * (white**2).sum(axis=1) - np.log(self.root.diagonal()).sum()
+
+    def refitted(self, scores: Floats, log_weights: Floats) -> "_Source":
+        """A little wider than the weighted draws. The largest weights are capped, lest a few rule."""
+        if np.isfinite(log_weights).sum() < GUIDES:
+            return self
+        weights = np.exp(np.minimum(log_weights - np.partition(log_weights, -GUIDES)[-GUIDES], 0))
+        covariance = 1.3 * np.cov(scores.T, aweights=weights) + 1e-12 * np.eye(len(self.centre))
+        return _Source(np.average(scores, axis=0, weights=weights), np.linalg.cholesky(covariance))
+
+
+@dataclass(frozen=True)
 class JointPrior:
     tilt: Tilt
     positions: Floats  # equally likely draws
@@ -40,21 +64,36 @@ class JointPrior:
     def of(cls, space: ParameterSpace, opinions: Sequence[Opinion], rng: np.random.Generator) -> Self:
         observables = observables_of(space.model, opinions, space.summary.signed)
         compression, tilt = Compression(space.summary, space.summary.fine), Tilt()
+        size, batches = len(space.free) + len(space.families), []
+        sources = [_Source(np.zeros(size), np.eye(size))]
         for count in DRAWS if observables else (2 * KEPT,):
-            positions = space.prior_draws(rng, count)
-            severity = space.severity(positions)
+            drawn = sources[-1].draw(count, rng)
+            severity = space.severity(placed := space.at_scores(drawn))
             likelihood, penalty = compression.log_likelihood(severity).T
-            log_weights = np.where(np.isfinite(likelihood), -penalty, -np.inf)
-            usable = np.flatnonzero(log_weights > log_weights.max() - 30)
-            positions, log_weights = positions[usable], log_weights[usable]
-            values = [one.of(severity.take(usable)) for one in observables]
-            if observables and len(usable):
-                tilt, log_weights = Tilt.calibrated(observables, values, log_weights)
-            weights = np.nan_to_num(special.softmax(log_weights)) if len(usable) else log_weights
+            usable = np.flatnonzero(np.isfinite(likelihood) & ~(penalty > np.nanmin(penalty) + 30))
+            figures = [one.of(severity.take(usable)) for one in observables] if len(usable) else []
+            batches.append(
+                (
+                    drawn[usable],
+                    placed[usable],
+                    penalty[usable],
+                    np.reshape(figures, (len(observables), len(usable))).T,
+                )
+            )
+            scores, positions, penalties, values = map(np.concatenate, zip(*batches, strict=True))
+            # Each draw is weighed as if it had come from the mixture of all sources so far.
+            each = np.array([source.log_density(scores) for source in sources])
+            log_weights = (
+                each[0] - np.logaddexp.reduce(each + np.log(DRAWS[: len(each)])[:, None]) - penalties
+            )
+            if observables and len(scores):
+                tilt, log_weights = Tilt.calibrated(observables, list(values.T), log_weights)
+            weights = np.nan_to_num(special.softmax(log_weights)) if len(scores) else log_weights
             ess = 1 / (weights @ weights) if weights.any() else 0.0
             if ess >= WANTED_ESS:
                 break
-        misses = [_miss(one, each, weights) for one, each in zip(observables, values, strict=True)]
+            sources.append(sources[-1].refitted(scores, log_weights))
+        misses = [_miss(one, each, weights) for one, each in zip(observables, values.T, strict=True)]
         if observables and (ess < LEAST_ESS or max(misses) > MOST_MISS):
             raise Unmet(observables[int(np.argmax(misses))])
         chosen = np.searchsorted(weights.cumsum()[:-1], (np.arange(KEPT) + 0.5) / KEPT)

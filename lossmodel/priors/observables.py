@@ -7,11 +7,11 @@ for together: the least change to the prior that gives every statement its state
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy import special
-from scipy.optimize import minimize
 
 from lossmodel.arrays import Floats
 from lossmodel.config.models import Model
@@ -22,6 +22,9 @@ from lossmodel.quadrature import PROBABILITIES, SCORES
 from lossmodel.severity.mixture import Mixture
 
 KNOTS = np.linspace(-2.4, 2.4, 7)
+# Statements on related figures multiply into a far narrower prior than any of them. The corrections can undo
+# that for a few, so the densities together get no more than this power.
+MOST_POWER = 3.0
 RIDGE = 1e-4  # keeps a correction finite where no prior draw falls
 
 
@@ -49,15 +52,25 @@ class Observable:
         }
         return figure[self.quantity](self.at)
 
-    def terms(self, values: Floats) -> tuple[Floats, Floats]:
-        """The stated log density, on the log or log-odds scale, and each knot's share of each value."""
-        stretch = {"real": np.ones_like(values), "positive": values, "share": values * (1 - values)}[
-            self.domain
-        ]
-        density = self.prior.log_density(values) + np.log(stretch)
-        return np.nan_to_num(density, nan=-np.inf, posinf=-np.inf, neginf=-np.inf), _hats(
-            np.nan_to_num(self.prior.score(values))
-        )
+    @cached_property
+    def _ends(self) -> Floats:
+        return self.prior.at_scores(KNOTS[[0, -1]])
+
+    def _log_density(self, values: Floats) -> Floats:
+        density = self.prior.log_density(values)
+        if self.domain != "real":
+            density += np.log(values * (1 - values) if self.domain == "share" else values)
+        return np.where(np.isfinite(density), density, -np.inf)
+
+    def terms(self, values: Floats, power: float = 1.0) -> tuple[Floats, Floats]:
+        """The stated log density, on the log or log-odds scale, and each knot's share of each value.
+
+        Between the outer knots the density is raised to `power`.
+        """
+        density, scores = self._log_density(values), self.prior.score(values)
+        if power < 1:
+            density -= (1 - power) * self._log_density(np.fmin(np.fmax(values, self._ends[0]), self._ends[1]))
+        return density, _hats(np.where(np.isnan(scores), 0, scores))
 
 
 def _hats(scores: Floats) -> Floats:
@@ -118,21 +131,39 @@ class Tilt:
         wanted = np.tile(PROBABILITIES @ _hats(SCORES), len(observables))
         corrections = np.zeros(len(wanted))
         if np.isfinite(base.max()):
-            near = base > base.max() - 40
-            near_base, near_hats = base[near], hats[near]
-
-            def dual(corrections: Floats) -> tuple[float, Floats]:
-                logs = near_base + near_hats @ corrections
-                total = special.logsumexp(logs)
-                value = total - corrections @ wanted + 0.5 * RIDGE * corrections @ corrections
-                return value, np.exp(logs - total) @ near_hats - wanted + RIDGE * corrections
-
-            corrections = minimize(dual, corrections, jac=True, method="BFGS").x
+            near = base > base.max() - 60
+            corrections = _corrections(base[near], hats[near], wanted)
         return cls(observables, corrections), base + hats @ corrections
+
+
+def _corrections(log_weights: Floats, hats: Floats, wanted: Floats) -> Floats:
+    """Those under which the hats have the wanted means, by Newton's method on the convex dual."""
+
+    def dual(corrections: Floats) -> float:
+        total = special.logsumexp(log_weights + hats @ corrections)
+        return total - corrections @ wanted + 0.5 * RIDGE * corrections @ corrections
+
+    found = np.zeros(len(wanted))
+    for _ in range(40):
+        weights = special.softmax(log_weights + hats @ found)
+        means, held = weights @ hats, weights > 1e-3 / len(weights)
+        slope, scaled = means - wanted + RIDGE * found, (hats[held] - means) * np.sqrt(weights[held, None])
+        step = np.linalg.solve(scaled.T @ scaled + RIDGE * np.eye(len(found)), slope)
+        if slope @ step < 1e-6:
+            break
+        here = dual(found)
+        while dual(found - step) > here - 0.1 * slope @ step and np.abs(step).max() > 1e-9:
+            step /= 3
+        found -= step
+    return found
 
 
 def _terms(observables: Sequence[Observable], values: list[Floats]) -> tuple[Floats, Floats]:
     densities, hats = zip(
-        *(one.terms(each) for one, each in zip(observables, values, strict=True)), strict=True
+        *(
+            one.terms(each, MOST_POWER / len(observables))
+            for one, each in zip(observables, values, strict=True)
+        ),
+        strict=True,
     )
     return np.sum(densities, axis=0), np.hstack(hats)
