@@ -11,6 +11,7 @@ from prefect.artifacts import create_markdown_artifact, create_table_artifact
 
 from lossmodel.config import Config, load_config
 from lossmodel.executor import Held
+from lossmodel.findings import Finding
 from lossmodel.ingest import Book
 from lossmodel.pipeline.attempt import attempt, read_claims
 from lossmodel.pipeline.errors import GateFailed
@@ -26,7 +27,7 @@ from lossmodel.portfolio.study import hardware
 from lossmodel.report import load_results, write_report
 from lossmodel.report.changes import with_changes
 from lossmodel.report.summary import headline_rows, summary_lines, summary_markdown
-from lossmodel.results import Results
+from lossmodel.results import Results, SegmentResult
 from lossmodel.workflow import Workflow
 
 
@@ -93,11 +94,22 @@ def _leave_artifacts(results: Results) -> None:
     key = "-".join(
         ["lossmodel", *re.findall("[a-z0-9]+", results.run.name.lower())]
     )  # all that a key may hold
+    segments = [_findings_by_code(segment) for segment in results.segments]
+    results = _findings_by_code(results).model_copy(update={"segments": segments})
     try:
         create_markdown_artifact(summary_markdown(results), f"{key}-summary")
         create_table_artifact(headline_rows(results), f"{key}-headline")
     except Exception as error:  # the report is out, so the run has not failed
         warn(f"Prefect did not take the run's artifacts: {error}")
+
+
+def _findings_by_code[T: (Results, SegmentResult)](results: T) -> T:
+    """A message may quote a label or an amount of the claim file."""
+    findings = [
+        Finding(code=one.code, level=one.level, message=f"{one.code}: see the report.")
+        for one in results.findings
+    ]
+    return results.model_copy(update={"findings": findings})
 
 
 def _note(results: Results) -> str:

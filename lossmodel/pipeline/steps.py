@@ -1,6 +1,5 @@
 """What a worker does. Values come in and go out, so it needs no claim file, report folder or server."""
 
-import copyreg
 from collections.abc import Callable
 from functools import cache
 
@@ -10,17 +9,8 @@ import lossmodel.workflow
 from lossmodel.executor import attempted
 from lossmodel.pipeline.errors import RunFailed
 from lossmodel.pipeline.packing import code_digest
-from lossmodel.severity.families import FAMILIES
-from lossmodel.severity.families.family import Family
 
 CODE = code_digest(lossmodel.workflow.__name__)  # as it was when this process loaded it
-
-
-def _family(name: str) -> Family:
-    return FAMILIES[name]
-
-
-copyreg.pickle(Family, lambda family: (_family, (family.name,)))  # between processes, one travels by name
 
 
 @cache

@@ -102,11 +102,15 @@ def test_bad_claims_exit_with_2_and_stay_out_of_prefect(site):
     assert site.recorded("select state_type from flow_run") == [("FAILED",)]
     assert site.recorded("select state_type from task_run") == [("FAILED",)]
 
-    # Rows that are set aside, and a run that is published.
-    rows = [f"CLM-{n},{1.1**n:.2f}" for n in range(60)]
-    (site.folder / "book.csv").write_text("\n".join(["id,amount", *rows, "CLM-60,0", "CLM-61,"]))
-    site.lossmodel("run", config).ends_with(0)
-    assert "CLM-60" in (site.runs()[0] / "set_aside.csv").read_text()
+    # A run that is published, with rows that are set aside and a warning that quotes a cell.
+    rows = [f"CLM-{n},{1.1**n:.2f},spinal injury" for n in range(60)]
+    (site.folder / "book.csv").write_text("\n".join(["id,amount,cause", *rows, "CLM-60,0,", "CLM-61,,"]))
+    claims = {"file": "book.csv", "amount": "amount", "id": "id", "drop": {"cause": ["spinal injuri"]}}
+    (site.folder / "other.yaml").write_text(json.dumps(json.loads(config.read_text()) | {"claims": claims}))
+    assert (
+        "spinal injury" in site.lossmodel("run", "other.yaml").ends_with(0).out
+    )  # as a warning's suggestion
+    assert "CLM-60" in (site.runs("other")[0] / "set_aside.csv").read_text()
 
     database = "postgresql://pricing:${CLAIMS_PASSWORD}@/claims?host=" + str(site.folder)  # nothing listens
     config = site.config(claims={"database": database, "query": "select 1", "amount": "amount"})
