@@ -13,7 +13,7 @@ from lossmodel.config.statements import Opinion
 from lossmodel.findings import Finding
 from lossmodel.fitting.data import FitData
 from lossmodel.fitting.fit import Fit
-from lossmodel.fitting.pareto_tail import SHAPES, Exceedances, usual_prior
+from lossmodel.fitting.pareto_tail import SHAPES
 from lossmodel.fitting.selection import compare, rivals
 from lossmodel.fitting.splicing import Threshold
 from lossmodel.fitting.tail_check import check_tail
@@ -30,6 +30,7 @@ from lossmodel.severity.splice import EACH
 AVERAGE = "average"
 SCORED_DRAWS = 256  # of a splice, at each threshold
 NOTABLE_WEIGHT = 0.05
+SPLICED_PRIOR = 2 / 3  # the prior weight of tails that answer to the large claims alone
 
 
 @dataclass(frozen=True)
@@ -90,8 +91,7 @@ def combine(
         return Candidates(fits, members[0], _misfit(members[0].facts, pinned))
     name = AVERAGE + " of all" * (AVERAGE in models)
     spliced = np.array([models[fit.facts.model].tail is not None for fit in members])
-    # Half of the prior weight goes to tails that answer to the large claims alone.
-    prior = 1 / np.where(spliced, spliced.sum(), (~spliced).sum())
+    prior = np.where(spliced, SPLICED_PRIOR / spliced.sum(), (1 - SPLICED_PRIOR) / (~spliced).sum())
     average = _average(score, name, members, prior, rng)
     return Candidates([*fits, average], average, _misfit(average.facts, None))
 
@@ -135,17 +135,17 @@ def _spliced(
     started, data = perf_counter(), score.data
     if not _usable(bodies[0]):
         return Fit(FitResult(model=name, method="bayes", converged=False, findings=bodies[0].facts.findings))
-    if not (ladder := Exceedances.ladder(data.summary)):
+    if not (ladder := score.ladder):
         message = f"{name} is left out: a Pareto tail needs more claims."
         finding = Finding(code="too_few_for_tail", level="note", message=message)
         return Fit(FitResult(model=name, method="bayes", converged=False, findings=[finding]))
     shares = score.weights([_scored(fit) for fit in bodies], np.ones(len(bodies)), tail=0)
     draws = min(map(len, _posteriors(bodies)))
     body = averaged(_posteriors(bodies), shares, draws, rng)
-    log_prior, shapes = usual_prior, SHAPES
+    log_prior, shapes = None, SHAPES
     if statement := tail.priors.get("shape"):
         prior = stated_prior(statement.views, "real")
-        log_prior, shapes = prior.log_density, tuple(np.clip(prior.at_scores([-6, 6]), *SHAPES))  # type: ignore[assignment]
+        log_prior, shapes = prior.log_density, tuple(np.clip(prior.at_scores([-6, 6]), *SHAPES))
     views = pooled_opinions(opinions, signed=False)
     thresholds = [Threshold(claims.posterior(log_prior, shapes), views) for claims in ladder]
 
@@ -154,7 +154,7 @@ def _spliced(
         trial = threshold.posterior(few, rng).draws
         pointwise = data.loo_sample.leave_one_out(trial, 0.0)[1]
         scored.append(Scored(trial, float(data.loo_sample.weight @ pointwise), pointwise))
-    weights = score.weights(scored, np.ones(len(ladder)))
+    weights = score.weights(scored, np.minimum([score.large_claims / one.count for one in ladder], 1))
     counts = np.diff(np.round(np.append(0, weights.cumsum()) * draws)).astype(np.int64)
     parts = [
         threshold.posterior(body.take(rows), rng)

@@ -15,15 +15,13 @@ FIRST_SHARE = 0.4  # of the claims, above the lowest threshold
 LEAST_EXCEEDANCES = 8  # above the highest
 MOST_THRESHOLDS = 8
 SHAPES = (-0.95, 3.0)
-USUAL_SHAPE, SHAPE_SD = 0.5, 0.4  # the default prior: insurance tails mostly have an index from 1 to 5
+# The default prior of the shape, by the share of claims above the threshold. Real books' tails grow
+# lighter, and more alike, further out.
+PRIOR_SHARES, PRIOR_MEANS, PRIOR_SDS = np.log([0.005, 0.15]), (0.3, 0.55), (0.25, 0.4)
 CELLS = 33  # along each side of the grid
 NEGLIGIBLE = 10.0  # below the highest log posterior
 
 type LogPrior = Callable[[Floats], Floats]
-
-
-def usual_prior(shape: Floats) -> Floats:
-    return -0.5 * ((shape - USUAL_SHAPE) / SHAPE_SD) ** 2
 
 
 def _above(points: WeightedPoints, threshold: float) -> WeightedPoints:
@@ -86,6 +84,11 @@ class Exceedances:
     def count(self) -> float:
         return float(self.sums.exact.counts.sum())
 
+    def usual_prior(self, shape: Floats) -> Floats:
+        share = np.log(self.count / (self.count + self.share[1]))
+        mean, sd = (np.interp(share, PRIOR_SHARES, ends) for ends in (PRIOR_MEANS, PRIOR_SDS))
+        return -0.5 * ((shape - mean) / sd) ** 2
+
     @np.errstate(all="ignore")
     def log_likelihood(self, scale: Floats, shape: Floats) -> Floats:
         """log f = -log scale - (1 + shape) H and log S = -H, for H the cumulative hazard."""
@@ -97,9 +100,10 @@ class Exceedances:
         return np.nan_to_num(found, nan=-np.inf, neginf=-np.inf)
 
     def posterior(
-        self, log_prior: LogPrior = usual_prior, shapes: tuple[float, float] = SHAPES
+        self, log_prior: LogPrior | None = None, shapes: tuple[float, float] = SHAPES
     ) -> "TailGrid":
         """The scale's prior is flat on the log scale, within e^7 of the median excess."""
+        log_prior = log_prior or self.usual_prior
         typical = np.log(self.sums.exact.quantile(np.array([0.5]))[0] - self.threshold)
         low, high = np.array([shapes[0], typical - 7]), np.array([shapes[1], typical + 7])
         for _ in range(12):

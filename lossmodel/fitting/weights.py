@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,12 +10,15 @@ from scipy import special
 
 from lossmodel.arrays import Floats
 from lossmodel.fitting.data import FitData
-from lossmodel.fitting.pareto_tail import threshold_leaving
+from lossmodel.fitting.pareto_tail import Exceedances, natural, threshold_leaving
 from lossmodel.severity.base import Severity
+from lossmodel.severity.splice import cumulative_hazard
 
 TAIL_CLAIMS = 1.5  # times the square root of all claims
 # Powers of the two scores. A few large claims favour one tail by luck alone, so both are tempered.
 TAIL, WHOLE_RANGE = 0.3, 0.05
+FAR_BEYOND = 20.0  # times the largest claim
+LEAST_SUPPORT = 1e-3
 BOOTSTRAPS = 1024
 DRAWS = 256
 LEAST_LOG_DENSITY = -500.0
@@ -38,17 +42,42 @@ class TailScore:
 
     data: FitData
     threshold: float
+    ladder: list[Exceedances]
 
     @classmethod
     def of(cls, data: FitData) -> Self:
         exact = data.summary.sums.exact
         count = exact.counts.sum()
-        return cls(data, threshold_leaving(exact, np.array([min(TAIL_CLAIMS * count**0.5, count / 2)]))[0])
+        [threshold] = threshold_leaving(exact, np.array([min(TAIL_CLAIMS * count**0.5, count / 2)]))
+        return cls(data, threshold, [] if data.summary.signed else Exceedances.ladder(data.summary))
 
     @property
     def large_claims(self) -> int:
         sample = self.data.loo_sample
         return int(sample.weight[sample.loss > self.threshold].sum())
+
+    @cached_property
+    def _extrapolations(self) -> list[tuple[Floats, Floats]]:
+        """For two high thresholds: it and an amount far beyond the claims, and rising draws of the log
+        probability that a claim above the one exceeds the other, from those claims alone."""
+        rng, found = np.random.default_rng(0), []
+        for claims in [one for one in self.ladder if one.count <= 1.5 * self.large_claims][:2]:
+            excess = FAR_BEYOND * (claims.sums.exact.values[-1] - claims.threshold)
+            hazards = cumulative_hazard(excess, *natural(claims.posterior().draw(DRAWS, rng)))
+            found.append((claims.threshold + np.array([0, excess]), np.sort(-hazards)))
+        return found
+
+    def support(self, model: Scored) -> float:
+        """Twice the probability that the largest claims' own tail is as heavy as the model's, up to 1.
+
+        A power tail that takes its index from mid-sized claims scores almost as well as the truth within the
+        claims, and beyond them is wrong by orders of magnitude.
+        """
+        severity, heavier = model.severity.thinned(DRAWS), []
+        for amounts, logs in self._extrapolations:
+            own = np.nan_to_num(np.diff(severity.log_survival(amounts))[:, 0], nan=-np.inf, neginf=-np.inf)
+            heavier.append(1 - np.searchsorted(logs, own).mean() / len(logs))
+        return float(np.clip(2 * np.mean(heavier or [1]), LEAST_SUPPORT, 1))
 
     def pointwise(self, model: Scored) -> Floats:
         sample = self.data.loo_sample
@@ -69,6 +98,7 @@ class TailScore:
         if len(models) == 1:
             return np.ones(1)
         counts, share = self.data.loo_sample.weight, WHOLE_RANGE if tail else 0.5
+        prior = prior * [self.support(model) if tail else 1.0 for model in models]
         large = _finite([self.pointwise(model) for model in models]) * tail
         each = large + share * _finite([model.pointwise for model in models])
         totals = large @ counts + share * np.nan_to_num([model.elpd for model in models], nan=-np.inf)

@@ -168,7 +168,7 @@ class Exact:
         best = int(sparsity(scores).argmin())
         if best in (0, len(scores) - 1):  # the density rises all the way to an end of its range
             return float(self.values[0 if best == 0 else -1])
-        for _ in range(3):  # each pass is 32 times as fine
+        for _ in range(5):  # each pass is 32 times as fine
             scores = np.linspace(scores[best - 1], scores[best + 1], 65)
             best = int(sparsity(scores)[1:-1].argmin()) + 1
         return float(self._at(scores[best]))
