@@ -28,6 +28,7 @@ segments:
   bodily_injury:
     opinions:                 # an expert's view: one injury claim in a hundred costs more than this
       - {quantity: var, at: 99%, between: [150_000, 300_000], who: Head of claims}
+      - {quantity: var, at: 99%, between: [70_000, 110_000], who: Broker}   # the claims will judge
 
 measures:
   levels: [50%, 99%, 99.5%]                          # VaR and TVaR, per claim
