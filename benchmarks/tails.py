@@ -87,9 +87,7 @@ def stability(repeats):
             inside.append([new.low <= price <= new.high for price in (old.value, old.predictive)])
             moves.append(abs(np.log(new.predictive / old.predictive)))
     median, predictive = np.mean(inside, axis=0)
-    print(
-        f"Of {len(inside)} old prices, inside the new interval: {median:.0%} of medians, {predictive:.0%} of means."
-    )
+    print(f"Inside the new interval: {median:.0%} of {len(inside)} old medians, {predictive:.0%} of means.")
     print(f"The mean moves by {np.expm1(np.median(moves)):.0%} in the median case.")
 
 

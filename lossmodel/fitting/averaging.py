@@ -17,7 +17,7 @@ from lossmodel.fitting.pareto_tail import SHAPES
 from lossmodel.fitting.selection import compare, rivals
 from lossmodel.fitting.splicing import Threshold
 from lossmodel.fitting.tail_check import check_tail
-from lossmodel.fitting.weights import Scored, TailScore, pooled_pointwise
+from lossmodel.fitting.weights import WHOLE_RANGE, Scored, TailScore, pooled_pointwise
 from lossmodel.formatting import amount, listed, percent
 from lossmodel.posterior import Posterior
 from lossmodel.priors.elicitation import stated_prior
@@ -30,6 +30,8 @@ from lossmodel.severity.splice import EACH
 AVERAGE = "average"
 SCORED_DRAWS = 256  # of a splice, at each threshold
 NOTABLE_WEIGHT = 0.05
+BODY_POWER = 0.5  # of the ELPD that weighs the mixtures in a splice's body
+MOST_FROM_BODY = 3.0  # in log weight among thresholds, so that a poor body cannot choose the tail
 SPLICED_PRIOR = 2 / 3  # the prior weight of tails that answer to the large claims alone
 
 
@@ -139,13 +141,13 @@ def _spliced(
         message = f"{name} is left out: a Pareto tail needs more claims."
         finding = Finding(code="too_few_for_tail", level="note", message=message)
         return Fit(FitResult(model=name, method="bayes", converged=False, findings=[finding]))
-    shares = score.weights([_scored(fit) for fit in bodies], np.ones(len(bodies)), tail=0)
+    shares = score.weights([_scored(fit) for fit in bodies], np.ones(len(bodies)), tail=0, whole=BODY_POWER)
     draws = min(map(len, _posteriors(bodies)))
     body = averaged(_posteriors(bodies), shares, draws, rng)
     log_prior, shapes = None, SHAPES
     if statement := tail.priors.get("shape"):
-        prior = stated_prior(statement.views, "real")
-        log_prior, shapes = prior.log_density, tuple(np.clip(prior.at_scores([-6, 6]), *SHAPES))
+        stated = stated_prior(statement.views, "real")
+        log_prior, shapes = stated.log_density, tuple(np.clip(stated.at_scores([-6, 6]), *SHAPES))
     views = pooled_opinions(opinions, signed=False)
     thresholds = [Threshold(claims.posterior(log_prior, shapes), views) for claims in ladder]
 
@@ -154,7 +156,9 @@ def _spliced(
         trial = threshold.posterior(few, rng).draws
         pointwise = data.loo_sample.leave_one_out(trial, 0.0)[1]
         scored.append(Scored(trial, float(data.loo_sample.weight @ pointwise), pointwise))
-    weights = score.weights(scored, np.minimum([score.large_claims / one.count for one in ladder], 1))
+    prior = np.minimum([score.large_claims / one.count for one in ladder], 1)
+    power = min(WHOLE_RANGE, MOST_FROM_BODY / (np.ptp([one.elpd for one in scored]) + 1e-9))
+    weights = score.weights(scored, prior, whole=power)
     counts = np.diff(np.round(np.append(0, weights.cumsum()) * draws)).astype(np.int64)
     parts = [
         threshold.posterior(body.take(rows), rng)

@@ -90,18 +90,20 @@ class TailScore:
         found[small] = np.where(sample.censored[small], 0, below)
         return found
 
-    def weights(self, models: Sequence[Scored], prior: Floats, tail: float = TAIL) -> Floats:
+    def weights(
+        self, models: Sequence[Scored], prior: Floats, tail: float = TAIL, whole: float = WHOLE_RANGE
+    ) -> Floats:
         """The mean of softmax(log prior + score) over the score's sampling error, taken as normal.
 
         That keeps a close rival in the average, and lets the weights move smoothly as claims arrive.
         """
         if len(models) == 1:
             return np.ones(1)
-        counts, share = self.data.loo_sample.weight, WHOLE_RANGE if tail else 0.5
+        counts = self.data.loo_sample.weight
         prior = prior * [self.support(model) if tail else 1.0 for model in models]
         large = _finite([self.pointwise(model) for model in models]) * tail
-        each = large + share * _finite([model.pointwise for model in models])
-        totals = large @ counts + share * np.nan_to_num([model.elpd for model in models], nan=-np.inf)
+        each = large + whole * _finite([model.pointwise for model in models])
+        totals = large @ counts + whole * np.nan_to_num([model.elpd for model in models], nan=-np.inf)
         each -= np.average(each, axis=1, weights=counts)[:, None]
         each -= each.mean(axis=0)
         variances, axes = np.linalg.eigh((each * counts) @ each.T)
