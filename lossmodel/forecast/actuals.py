@@ -47,7 +47,9 @@ class Actuals:
         claims, years, cells = completion.claims, completion.years, completion.exposure.cells
         losses = claims.loss / claims.trend
         paid = payments(losses, claims.deductible / claims.trend, layers)
-        by_claim = pl.DataFrame({"year": years_of(claims.date), "typical": losses, "trend": claims.trend})
+        by_claim = pl.DataFrame(
+            {"year": years_of(completion.claims.date), "typical": losses, "trend": claims.trend}
+        )
         by_year = by_claim.with_columns(pl.Series(str(place), row) for place, row in enumerate(paid))
         by_year = by_year.group_by("year").agg(
             pl.len(), pl.median("typical"), pl.mean("trend"), pl.exclude("typical", "trend").sum()
@@ -87,7 +89,7 @@ class Actuals:
         past = np.flatnonzero(whole) if whole.sum() >= LEAST_HISTORY else np.arange(place)
         volume = self.exposure * self.size / self.trend
         as_if = self.totals[0, past] * volume[place] / volume[past]
-        rules = rules_of_thumb(self.years[past], np.log(as_if + self.unit), self.years[place])
+        rules = rules_of_thumb(1.0 * self.years[past], np.log(as_if + self.unit), self.years[place])
         quantiles, seen = np.quantile(totals[0], LEVELS, method="inverted_cdf"), np.log(actual[0] + self.unit)
         return BacktestYear(
             year=int(self.years[place]),

@@ -85,9 +85,9 @@ def _known(completion: Completion, experience: Experience, year: int, rng: np.ra
     if completion.in_file is None:
         return past
     then = completion.as_at(date(year - 1, 12, 31), rng)
-    if not (len(then.claims) and np.array_equal(then.years, past.years)):
+    if then.claims.date is None or not len(then.claims) or not np.array_equal(then.years, past.years):
         return past
-    counts = np.bincount(np.searchsorted(past.years, years_of(then.claims.date)), minlength=len(past.years))  # type: ignore[arg-type]
+    counts = (years_of(then.claims.date).to_numpy() == past.years[:, None]).sum(axis=1)
     return past.recounted(counts, then.shares, completion.shares.point[0, : len(counts)])
 
 
@@ -116,6 +116,7 @@ def _log_scales(size: SizeModel, year: int, rng: np.random.Generator) -> Floats:
 
 def _count_level(frequency: Frequency, actuals: Actuals) -> Curve:
     """Of the claims that pass their deductibles: in the forecast year, as many as in the last."""
+    assert frequency.year
     experience = frequency.experience
     whole = experience.exposure / (actuals.observed * actuals.reported) / frequency.result.forecast_exposure
     ahead = np.quantile(frequency.counts.draws.mean, [0.05, 0.5, 0.95]) * experience.seen[-1]

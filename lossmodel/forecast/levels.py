@@ -181,7 +181,7 @@ class _Grid(NamedTuple):
             when = np.repeat(times[1:][-JUMP_YEARS:], len(noises))
             noises, coarse = np.resize(noises, len(when)), np.resize(coarse * JUMP_RATE, len(when))
             never = np.full(len(when), np.inf)
-            parts += [(0 * noises, noises, *jump, coarse) for jump in ((when, never), (never, when))]
+            parts += [(0 * noises, noises, when, never, coarse), (0 * noises, noises, never, when, coarse)]
         walks, noises, steps, shocks, weights = map(np.concatenate, zip(*parts, strict=True))
         return cls(walks * prior.walk, noises * prior.noise, steps, shocks, np.log(weights))
 

@@ -13,6 +13,7 @@ from lossmodel.results.forecast import BacktestYear, Outcome, Rule, TrackRecord
 LEVELS = np.arange(1, 20) / 20  # of the pinball loss
 SIGNIFICANT = 0.01
 FAR = 0.01  # beyond this probability, simulated years are too few to place an outcome
+IMMATERIAL = 0.02  # a miss of this share counts for one sd at most, however large the book
 WORST = 5.0  # the largest normal score that one year counts for
 
 
@@ -59,7 +60,9 @@ def _coverage(outcomes: Sequence[Outcome]) -> float:
 
 def track_record(years: Sequence[BacktestYear]) -> TrackRecord:
     """A sound forecast's percentiles are independent and uniform. The tests are of bias and scatter."""
-    scores = special.ndtri([one.percentile for one in years])
+    misses = [abs(one.actual / one.median - 1) if one.median else np.inf for one in years]
+    most = np.divide(misses, IMMATERIAL)
+    scores = special.ndtri([one.percentile for one in years]).clip(-most, most)
     biased = 2 * special.ndtr(-abs(scores.sum()) / np.sqrt(len(scores)))
     p_value = min(2 * min(biased, special.chdtrc(len(scores), scores @ scores)), 1)
     layers = [layer for one in years for layer in one.layers]
