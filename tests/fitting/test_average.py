@@ -40,11 +40,13 @@ def test_the_tails_mode_is_scipys_maximum_likelihood(shape):
 
 def test_a_splice_recovers_a_layer_under_deductibles_limits_and_a_point_mass():
     rng, count = np.random.default_rng(3), 60_000
-    kind = rng.choice(3, count, p=[0.75, 0.2, 0.05])
-    losses = np.choose(
-        kind, [rng.lognormal(7, 0.8, count), np.full(count, 900.0), 8000 * (1 + rng.pareto(1.8, count))]
+    # Evenly spaced quantiles under each set of terms, so that no luck of the largest claims is in the test.
+    body, tail = ((np.arange(size) + 0.5) / size for size in (7500, 500))
+    each = np.concatenate(
+        [stats.lognorm(0.8, scale=1100).ppf(body), np.full(2000, 900.0), 8000 * tail ** (-1 / 1.8)]
     )
-    deductible, limit = rng.choice([0, 1500, 10_000], count), rng.choice([60_000, 500_000], count)
+    losses = np.tile(each, 6) * np.where(np.tile(each, 6) == 900, 1, rng.uniform(0.99, 1.01, count))
+    deductible, limit = np.repeat([0, 1500, 10_000] * 2, 10_000), np.repeat([60_000, 500_000], 30_000)
     seen = losses > deductible
     terms = {"deductible": deductible[seen], "limit": limit[seen], "layers": [(50_000, 200_000)]}
     fit = lm.fit(np.minimum(losses, limit)[seen], SPLICE, **terms)
