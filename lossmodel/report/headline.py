@@ -8,7 +8,7 @@ from typing import Self
 from lossmodel.formatting import amount, in_full, listed, nominal
 from lossmodel.report.reading import Key, Reading, selected_readings
 from lossmodel.report.settings import stated_threshold
-from lossmodel.report.wording import Absent, aggregate_terms, layer_name
+from lossmodel.report.wording import Absent, aggregate_terms, layer_name, shown
 from lossmodel.results import Results, SegmentResult
 from lossmodel.results.annual import ONE_IN_200, Headline, LayerPrice
 from lossmodel.results.capital import View
@@ -157,7 +157,7 @@ def _book(results: Results) -> list[Line]:
             return [replace(book, excuse=f"No total: {_why_no_total(results)}")]
         own = results.totals[0].headline
         found = [Reading.of(one) for one in (own.loss_cost, own.one_in_200) if one]
-        return [replace(book, figures=_slots(found + others), scope="segments independent")]
+        return [replace(book, figures=_slots(found + others), scope="independent segments")]
 
     def figures(view: View) -> list[Reading]:
         keys = ("annual_mean", None), ("annual_var", ONE_IN_200)
@@ -184,6 +184,8 @@ def _sums(results: Results) -> list[Reading]:
 def _why_no_total(results: Results) -> str:
     if not any(segment.money.headline for segment in results.segments):
         return "figures per claim do not add up"
+    if any(segment.floor is None for segment in results.segments):
+        return "amounts that may be negative have no annual distribution"
     lacking = [segment.name for segment in results.segments if not segment.money.annual]
     return (
         f"it would lack {listed(lacking)}" if 0 < len(lacking) < len(results.segments) else "see the findings"
@@ -198,6 +200,17 @@ def dependence_range(results: Results) -> tuple[float, float] | None:
     else:
         low, high = [total.annual.var_at(ONE_IN_200).predictive for total in results.totals] or (None, None)
     return None if low is None or high is None else (low, high)
+
+
+def dependence_in_words(book: Line, ends: tuple[float, float], with_net: bool) -> str:
+    """With no mean, a sum of bad years can be below the bad year of the sum, and is then no upper end."""
+    quoted, view = book.figures[BAD_YEAR].quoted, " gross" * with_net
+    sentences = [f"Basis: {book.scope}."]
+    if "independent" not in book.scope and amount(ends[0]) != shown(quoted):
+        sentences.append(f"With independent segments, {amount(ends[0])}{view}.")
+    if not isinstance(quoted, str) and ends[1] >= quoted:
+        sentences.append(f"If all their bad years came at once, {amount(ends[1])}{view}.")
+    return " ".join(sentences)
 
 
 def is_insured(results: Results) -> bool:

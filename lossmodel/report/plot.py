@@ -72,10 +72,8 @@ class Axis:
         rough = (self.high - self.low) / MOST_TICKS
         if self.marks == "year":
             step: float = next(years for years in (1, 2, 5, 10, 20, 50, 1000) if years >= 0.7 * rough)
-            return sorted(
-                math.floor(self.high) - k * step
-                for k in range(int((math.floor(self.high) - self.low) / step) + 1)
-            )
+            last = math.floor(self.high) if step < 5 else self.high // step * step
+            return [last - k * step for k in range(int((last - self.low) / step), -1, -1)]
         unit = 10.0 ** math.floor(math.log10(rough))
         step = next(multiple * unit for multiple in (1, 2, 5, 10) if multiple * unit >= rough)
         return [k * step for k in range(math.ceil(self.low / step), math.floor(self.high / step + 1e-9) + 1)]

@@ -76,9 +76,12 @@ def _differences(before: Any, after: Any, path: Path = ()) -> Iterator[tuple[Pat
 
 
 def _stated(node: Any, path: Path) -> dict[Path, Any]:
-    """Without defaults, which an earlier version may not have had."""
-    leaves = _flat(node, path).items()
-    return {name: leaf for name, leaf in leaves if leaf is not None and leaf != _defaults().get(name)}
+    """Without defaults, which an earlier version may not have had. No reinstatements is a term of its own."""
+    return {
+        name: leaf
+        for name, leaf in _flat(node, path).items()
+        if leaf not in (None, _defaults().get(name)) and (leaf != [] or "reinstatements" in name)
+    }
 
 
 def _dotted(path: Path) -> str:

@@ -21,6 +21,7 @@ GRAVE = (
 )
 # A forecast with one of these is not called usable, if the segments concerned hold this share of the money.
 DISQUALIFYING, MUCH = ("backtest_failed", "last_period_low", "amounts_immature"), 0.1
+NOT_USABLE = "Not usable as it stands"
 _LEVELS = ("error", "warning", "note")
 
 
@@ -110,12 +111,14 @@ def status_in_words(results: Results, headlines: Headlines) -> str:
     def disqualify(findings: list[Finding]) -> bool:
         return any(one.code in DISQUALIFYING and one.level == "warning" for one in findings)
 
+    if results.status == "warnings" and not any(line.figures for line in headlines.segments):
+        return NOT_USABLE
     stakes = [line.stake for line in headlines.segments if disqualify(flags(line))]
     whole = sum(line.stake for line in headlines.segments)
     if results.status == "warnings" and (
         disqualify(results.findings) or (stakes and sum(stakes) >= MUCH * whole)
     ):
-        return "Not usable as it stands"
+        return NOT_USABLE
     return STATUS[results.status]
 
 

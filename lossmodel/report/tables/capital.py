@@ -27,13 +27,13 @@ def _figures(capital: Capital) -> Table:
     columns = text("Figure per year") + [
         Column(view + part) for view in views for part in ("", ", 5%", ", 95%", ", Monte Carlo error")
     ]
-    note = f"Insured losses, with {capital.basis}."
+    note = f"Insured losses. Basis: {capital.basis}."
     if capital.treaties:
         note += (
             " Net is after recoveries and reinstatement premiums, and before the premiums paid in advance."
         )
     if capital.years:
-        note += f" From {counted(capital.years, 'simulated year')}."
+        note += f" From {counted(capital.years, 'simulated year')}, so a last digit may differ elsewhere."
     return Table("capital", "The book's year", columns, rows, note)
 
 

@@ -37,12 +37,21 @@ def _few(changed: list[str], most: int = 2) -> str:
     return "; ".join(changed[:most]) + f"; {len(changed) - most:,} more" * (len(changed) > most)
 
 
+def _sharing(cause: Cause, changes: Changes) -> list[Cause]:
+    """Claims, settings and the method cannot be told apart without a refit, so they share one step."""
+    if cause not in ("claims", "settings"):
+        return [cause]
+    method = any(one.startswith(("lossmodel", "the last run")) for one in changes.causes.get("version", []))
+    others: list[Cause] = ["settings", "version"] if method else ["settings"]
+    return [cause, *(one for one in others if one != cause and one in changes.causes)]
+
+
 def _label(cause: Cause, changes: Changes) -> tuple[str, str]:
-    """A step's name, and what changed. Settings that changed along with the claims share their step."""
-    words = changes.causes.get(cause, [])
-    if cause == "claims" and "settings" in changes.causes:
-        return "New claims and settings", _few(words[:1] + changes.causes["settings"])
-    return LABELS[cause], _few(words)
+    """A step's name, and what changed."""
+    causes = _sharing(cause, changes)
+    each = [changes.causes.get(one, []) for one in causes]
+    words = [one for own in each for one in own[:1]] + [one for own in each for one in own[1:]]
+    return listed([LABELS[one].lower() for one in causes]).capitalize(), _few(words, max(len(causes), 2))
 
 
 def rounded_steps(move: Move) -> dict[Cause, float]:
@@ -118,8 +127,7 @@ def bridge_in_words(changes: Changes, move: Move) -> str:
 
 def what_changed(changes: Changes, moves: list[Move]) -> str:
     """All that the bridge of these moves does not name."""
-    named = {step.cause for move in moves for step in move.bridge}
-    named |= {"settings"} if "claims" in named else set()
+    named = {one for move in moves for step in move.bridge for one in _sharing(step.cause, changes)}
     words = [
         one for cause in ORDER if cause not in named for one in changes.causes.get(cause, [])
     ] + changes.other

@@ -86,7 +86,7 @@ def point_estimates(segment: SegmentResult) -> Table:
     columns = [
         *(*_NAMED, Column("Plug-in")),
         *(Column(f"Estimate, {loss}") for loss in losses),
-        *(Column(f"Risk, {loss}", "number") for loss in losses),
+        *(Column(f"Risk, {loss}") for loss in losses),
     ]
     note = (
         "The single number that makes each loss function's posterior average least: squared gives the mean, "
