@@ -71,7 +71,7 @@ def _amount_probabilities(reaching: Floats, actual: float) -> tuple[float, float
     if max(actual, np.median(mean)) > NEAR_NORMAL:
         probability = float(special.ndtr((actual - mean) / np.sqrt(variance)).mean())
         return probability, 1 - probability
-    points = 4 * fft.next_fast_len(int(actual) // 3 + STEPS, real=True)
+    points = 4 * fft.next_fast_len(int(actual) // 2 + STEPS, real=True)
     lattice = Lattice(3 * points // 4, points)  # whose step is 1
     transform = np.exp(rates @ (lattice.of_amounts(np.arange(STEPS + 1.0)) - 1)).mean(axis=0, keepdims=True)
     below = lattice.probabilities(transform)[0].cumsum()

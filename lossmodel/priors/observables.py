@@ -18,6 +18,7 @@ from lossmodel.config.models import Model
 from lossmodel.config.statements import OBSERVABLES, Domain, Opinion, View
 from lossmodel.priors.distributions import Prior
 from lossmodel.priors.elicitation import stated_prior
+from lossmodel.priors.mixed import OpinionOfMix
 from lossmodel.quadrature import PROBABILITIES, SCORES
 from lossmodel.severity.mixture import Mixture
 
@@ -42,9 +43,10 @@ class Observable:
     def stated(cls, quantity: str, at: float | None, views: Sequence[View], domain: Domain) -> Self:
         return cls(quantity, at, tuple(views), domain, stated_prior(views, domain))
 
-    def of(self, severity: Mixture) -> Floats:
+    def of(self, mixture: Mixture) -> Floats:
         if self.at is None:
-            return severity.weights[:, int(self.quantity.split(".")[1])]
+            return mixture.weights[:, int(self.quantity.split(".")[1])]
+        severity = view.subject(mixture) if isinstance(view := self.views[0], OpinionOfMix) else mixture
         figure = {
             "var": severity.var,
             "share_above": severity.survival,

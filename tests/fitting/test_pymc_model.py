@@ -79,9 +79,18 @@ assert not (loaded := {"pymc", "pytensor", "arviz_stats", "xarray"} & set(sys.mo
 @pytest.fixture(scope="module")
 def job():
     rng = np.random.default_rng(4)
-    losses, deductible = body_and_tail(rng, 2000), rng.choice([0, 500, 1500], 2000)
+    # Components that overlap more can swap roles, and NUTS does not move between such modes.
+    losses = np.append(rng.gamma(2, 2000, 1700), rng.lognormal(11, 1, 300))
+    deductible = rng.choice([0, 500, 1500], 2000)
     claims = Claims.of(losses[losses > deductible], deductible=deductible[losses > deductible], limit=250_000)
-    return Job("all", "two", "bayes", model_of("gamma", "lognormal"), FitData.of(claims), 1)
+    return Job(
+        "all",
+        "two",
+        "bayes",
+        model_of("gamma", ("lognormal", {"median": {"between": [2e4, 2e5]}})),
+        FitData.of(claims),
+        1,
+    )
 
 
 @pytest.mark.slow
