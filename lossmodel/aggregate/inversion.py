@@ -80,7 +80,9 @@ class SourceTables:
 def _totals(loss: Compound) -> Table:
     found = solve(loss, np.arange(len(loss.counts.mean)), SMALL_LEVELS).distribution
     offsets, survival = found.table
-    return found.origins, offsets, np.minimum.accumulate(survival, axis=1)
+    # The survival rings where totals are nearly discrete. Halfway between its envelopes, it keeps its mean.
+    lower, upper = np.minimum.accumulate(survival, axis=1), np.maximum.accumulate(survival[:, ::-1], axis=1)
+    return found.origins, offsets, (lower + upper[:, ::-1]) / 2
 
 
 def _large(severity: Severity, counts: Counts, threshold: float) -> Table:

@@ -58,6 +58,7 @@ def stormy(storms, rng):
     return {"loss": rng.lognormal(0, 0.5, len(event)), "day": day, "line": line, "storm": storm}
 
 
+@pytest.mark.slow
 def test_storms_widen_the_year_of_the_book_and_of_each_segment():
     rng = np.random.default_rng(2)
     columns, tower = stormy(100, rng), [{"name": "x", "attachment": 20, "limit": 100}]
