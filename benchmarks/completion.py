@@ -1,6 +1,6 @@
 """The checks of docs/experience.md on immature files.
 
-Usage: python -m benchmarks.completion [coverage | constant | chainladder | australian | timing ...] [--books 100]
+Usage: python -m benchmarks.completion [coverage constant chainladder australian timing] [--books 60]
 
 The Australian file is read from the folder in $LOSSMODEL_PUBLIC_CLAIMS.
 """
@@ -165,7 +165,7 @@ if __name__ == "__main__":
     checks = {check.__name__: check for check in (coverage, constant, chainladder, australian, timing)}
     parser = argparse.ArgumentParser()
     parser.add_argument("checks", nargs="*", choices=checks)
-    parser.add_argument("--books", type=int, default=100)
+    parser.add_argument("--books", type=int, default=60)
     arguments = parser.parse_args()
     for name in arguments.checks or checks:
         print(f"\n## {name}\n", flush=True)

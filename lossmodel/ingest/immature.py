@@ -11,7 +11,7 @@ from lossmodel.arrays import Floats
 from lossmodel.claims import Claims
 
 SUSPICIOUS, LIKELY = 0.002, 0.1  # p-values: of the last year, and of each step down that leads to it
-MATERIAL = 0.1  # the least fall, in logs
+LEAST_FALL = {"count": 0.1, "size": 0.2}  # in logs
 MOST_YEARS, BASE_YEARS, FEWEST = 4, 8, 8  # that may be immature; that they are compared with; claims a year
 SLOPE_SD, YEAR_SD, YEAR_DF = 0.1, 0.05, 4  # priors of the base years' trend and of their scatter around it
 MOST_CLAIMS = 200_000  # of a segment; a sample of more shows the same
@@ -44,11 +44,15 @@ def immature_years(
     if counts:  # a low count is less noisy in logs than it would seem from itself
         usual = np.maximum(expected * count.sum() / expected.sum(), count + 0.5)
         few, of_count = _falling(
-            years, np.log((count + 0.5) / expected), ((count + 0.5) * usual) ** -0.5, most
+            years,
+            np.log((count + 0.5) / expected),
+            ((count + 0.5) * usual) ** -0.5,
+            most,
+            LEAST_FALL["count"],
         )
     if sizes and squares.any():
         variance = squares.sum() / count.sum() / count.clip(1e-3)
-        small, of_size = _falling(years, total / count.clip(1), variance, most)
+        small, of_size = _falling(years, total / count.clip(1), variance, most, LEAST_FALL["size"])
     return Immature(tuple(int(year) for year in years[len(years) - max(few, small) :]), of_count, of_size)
 
 
@@ -75,7 +79,7 @@ def _by_year(claims: Claims, cells: pl.DataFrame) -> pl.DataFrame:
     return expected.join(seen, on="year", how="left").fill_null(0.0)
 
 
-def _falling(years: Floats, levels: Floats, variances: Floats, most: int) -> tuple[int, float]:
+def _falling(years: Floats, levels: Floats, variances: Floats, most: int, least: float) -> tuple[int, float]:
     """How many of the last years step down, each from the one before; and the last over what is expected.
 
     A level that fell and then stayed is a change in the book. Immature years keep falling.
@@ -99,6 +103,6 @@ def _falling(years: Floats, levels: Floats, variances: Floats, most: int) -> tup
         spread = noise + (design[own] @ covariance * design[own]).sum(axis=1)
         p_values = special.stdtr(df * (noise / scatter) ** 2, gaps / np.sqrt(spread))
         steps = special.ndtr(np.diff(gaps) / np.sqrt(noise[1:] + noise[:-1]))
-        if p_values[-1] < SUSPICIOUS and gaps[-1] < -MATERIAL and max([p_values[0], *steps]) < LIKELY:
+        if p_values[-1] < SUSPICIOUS and gaps[-1] < -least and max([p_values[0], *steps]) < LIKELY:
             return count, float(np.exp(gaps[-1]))
     return 0, 1.0
