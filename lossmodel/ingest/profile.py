@@ -11,11 +11,11 @@ from lossmodel.config import Config
 from lossmodel.config.origin import Problem
 from lossmodel.config.schema import label_key
 from lossmodel.findings import Finding
-from lossmodel.ingest.rows import label, refuse_rows, term
+from lossmodel.ingest.rows import refuse_rows, term
 from lossmodel.ingest.segments import BLANK
 from lossmodel.ingest.side import SideTable
 from lossmodel.ingest.sources import Source
-from lossmodel.ingest.terms import _category
+from lossmodel.ingest.terms import covariates_of
 
 KEYS = ("forecast", "profile")
 
@@ -76,11 +76,7 @@ def read_profiles(config: Config, names: list[str]) -> tuple[dict[str, Profile],
             raise refuse_rows(
                 table.names, faulty, "the limit leaves nothing to pay. An empty cell is no limit."
             )
-        covariates = {
-            column: _category(part[label(column)]) if kind == "category" else part[term(column)].to_numpy()
-            for column, kind in claims.covariates.items()
-        }
-        profiles[name] = Profile(part["amount"].to_numpy(), deductible, limit, covariates)
+        profiles[name] = Profile(part["amount"].to_numpy(), deductible, limit, covariates_of(part, claims))
     return profiles, [table.source], table.findings
 
 

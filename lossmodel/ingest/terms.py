@@ -112,10 +112,7 @@ def apply_terms(
         date=rows.select(MIDDLE).to_series().to_numpy() if _has_dates(rows) else None,
         row=rows.select(PLACE).to_series().to_numpy(),
         event=_events(rows[label(settings.event)]) if settings.event else None,
-        covariates={
-            column: _category(rows[label(column)]) if kind == "category" else rows[term(column)].to_numpy()
-            for column, kind in settings.covariates.items()
-        },
+        covariates=covariates_of(rows, settings),
         **{role: rows[role].to_numpy() for role in ("reported", "settled") if role in rows.columns},
     )
     if settings.trend:
@@ -131,6 +128,13 @@ def _has_dates(rows: pl.DataFrame) -> bool:
 def _events(labels: pl.Series) -> Ints:
     """By a hash of the label, so that an event has one number in every segment."""
     return (labels.cast(pl.String).hash() // 2).cast(pl.Int64).set(labels.is_null(), NO_EVENT).to_numpy()
+
+
+def covariates_of(rows: pl.DataFrame, settings: ClaimSettings) -> dict[str, Floats | Category]:
+    return {
+        column: _category(rows[label(column)]) if kind == "category" else rows[term(column)].to_numpy()
+        for column, kind in settings.covariates.items()
+    }
 
 
 def _category(labels: pl.Series) -> Category:
