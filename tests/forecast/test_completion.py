@@ -1,11 +1,14 @@
 """Immature files, against the books that they were cut from and against the chain ladder."""
 
+import re
 from dataclasses import replace
 from datetime import date
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
+from ruamel.yaml import YAML
 
 from lossmodel import analyse
 from lossmodel.config import config_from
@@ -233,3 +236,9 @@ def test_odd_small_files_give_finite_answers(seed):
             assert one.shares.draws.shape[1] == len(one.years) == len(one.money_shares)
             assert not one.delay or np.isfinite(one.delay.shares.draws).all()
             assert not one.result or np.isfinite(in_all(one.result))
+
+
+def test_the_settings_in_the_manual_load():
+    page = (Path(__file__).parents[2] / "docs" / "experience.md").read_text()
+    config = config_from(YAML(typ="safe").load("".join(re.findall(r"```yaml\n(.*?)```", page, re.S))))
+    assert config.experience.skip and config.claims.late_claims.share
