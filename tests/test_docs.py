@@ -16,6 +16,7 @@ from ruamel.yaml import YAML
 from lossmodel import analyse, config_from, load_config
 from lossmodel.cli import app
 from lossmodel.ingest import read_book
+from lossmodel.notebook.reference import api_page
 from lossmodel.starter.sample import sample_book
 from tests.support import body_and_tail, results_of
 
@@ -115,8 +116,19 @@ def test_the_python_page(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
     exec("\n".join(blocks("python.md", "python")), names)
+    assert names["layer"].predictive == pytest.approx(names["costs"].mean())
     assert names["var"].low < np.exp(8 + 1.2 * 2.326) < names["var"].high
     assert (tmp_path / "report.html").exists()
+
+
+def test_the_api_reference_is_current():
+    assert (ROOT / "docs" / "api.md").read_text() == api_page()
+
+
+def test_the_tail_page():
+    [settings] = settings_of("tail.md")
+    fit = results_of(body_and_tail(np.random.default_rng(1), 1000), **settings).segments[0].fit()
+    assert fit.weights["lognormal_with_tail"] > 0.9 and fit.fits_tail
 
 
 def test_the_priors_page():

@@ -37,7 +37,7 @@ class Scored:
 class TailScore:
     """The log density of each claim above `threshold`, and for the rest the log probability of being below.
 
-    This censored likelihood is a proper score (Diks, Panchenko and van Dijk, 2011).
+    This censored likelihood is a proper score: the true distribution has the best expected value.
     """
 
     data: FitData
