@@ -38,7 +38,8 @@ class Numeric:
     def columns(self, values: Floats) -> list[Floats]:
         line = _on_line(values, self.logged)
         known = np.isfinite(line)
-        standard = np.where(known, line - self.mean, 0) / (self.sd or np.inf)
+        standard = (line - self.mean) * (self.sd and 1 / self.sd)
+        standard[~known] = 0
         return [standard, 1.0 - known] if self.empty else [standard]
 
 

@@ -8,6 +8,8 @@ import numpy as np
 
 from lossmodel.arrays import Flags, Floats, Ints
 
+CHUNK = 1 << 13  # rows at once, which keeps the work in the processor's cache
+
 
 @dataclass(frozen=True)
 class Design:
@@ -59,7 +61,8 @@ class Design:
     def gram(self, weights: Floats) -> Floats:
         """Z' W Z."""
         gram, numeric = np.zeros((self.width, self.width)), len(self.numbers)
-        gram[:numeric, :numeric] = (self.numbers * weights) @ self.numbers.T
+        for rows in (slice(start, start + CHUNK) for start in range(0, len(self), CHUNK)):
+            gram[:numeric, :numeric] += (self.numbers[:, rows] * weights[rows]) @ self.numbers[:, rows].T
         for k, block in enumerate(self.blocks):
             earlier = Design(self.numbers, self.codes[:k], self.levels[:k])
             gram[: block.start, block] = earlier.sums_by(self.codes[k], self.levels[k], weights)
