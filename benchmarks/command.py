@@ -21,6 +21,7 @@ import polars as pl
 import psutil
 from platformdirs import user_cache_path
 
+OURS = Path(sys.executable).with_name("lossmodel")
 ONE_MODEL = {"models": {"gamma_t": {"components": [{"family": "gamma"}, {"family": "student_t"}]}}}
 DATED = {"date": "year", "segment": "line"}
 
@@ -71,12 +72,13 @@ class Install:
     home: Path
 
     def start(self, config: Path) -> psutil.Popen:
-        # Without PYTHONPATH, each runs its own code.
-        environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"} | {
+        environment = os.environ | {
             "PREFECT_HOME": str(self.home / "prefect"),
             "LOSSMODEL_CACHE": str(self.home / "cache"),
             "NUMBA_CACHE_DIR": os.environ.get("NUMBA_CACHE_DIR") or str(user_cache_path("lossmodel")),
         }
+        if self.program != OURS:
+            environment.pop("PYTHONPATH", None)  # or it could run this version's code
         with (self.home / "log").open("w") as log:
             command = [self.program, "run", config]
             return psutil.Popen(command, cwd=self.home, env=environment, stdout=log, stderr=log)
@@ -141,6 +143,6 @@ if __name__ == "__main__":
     parser.add_argument("--released", type=Path, help="the earlier release's `lossmodel` program")
     parser.add_argument("--repeats", type=int, default=1)
     given = parser.parse_args()
-    programs = [Path(sys.executable).with_name("lossmodel"), *filter(None, [given.released])]
+    programs = [OURS, *filter(None, [given.released])]
     with tempfile.TemporaryDirectory() as scratch:
         main(given.rows or list(ROWS), [one.absolute() for one in programs], given.repeats, Path(scratch))

@@ -1,5 +1,6 @@
 """The one order of work, with executors that watch it or spoil it."""
 
+import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -27,7 +28,9 @@ FRAME = pl.DataFrame(
 
 
 class Watching(Executor):
-    """`spoil` may change the arguments of a step."""
+    """`spoil` may change the arguments of a step. Values are pickled, as on the way to a worker and back."""
+
+    storing = "all"
 
     def __init__(self, spoil):
         self.spoil, self.fitted, self.steps, self.faults = spoil, set(), set(), []
@@ -36,7 +39,8 @@ class Watching(Executor):
         self.steps.add(step.__name__)
         if step is fit_candidate:
             self.fitted |= {(job.segment, job.name) for job in arguments[0]}
-        return super().compute(step, *(self.spoil(step, *arguments) or arguments))
+        sent = pickle.loads(pickle.dumps(self.spoil(step, *arguments) or arguments))
+        return pickle.loads(pickle.dumps(super().compute(step, *sent)))
 
     def fault(self, place, failure):
         self.faults.append(failure.traceback)
@@ -93,6 +97,49 @@ def test_cached_segments_give_the_prices_and_totals_of_fresh_ones(run, tmp_path)
         entry.write_bytes(entry.read_bytes()[:-1])
     assert figures(run(**settings)[0]) == figures(fresh)
     assert figures(run(**settings)[0]) == figures(fresh)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("events", [{}, {"event": "storm"}], ids=["pooled", "in events"])
+def test_every_feature_passes_through_the_cache(run, events):
+    rng, size = np.random.default_rng(1), 900
+    storm = np.where(rng.random(size) < 0.3, rng.integers(40, size=size), -1)
+    day = np.datetime64("2016-01-01") + np.where(storm < 0, rng.integers(3650, size=size), storm * 90)
+    insured, reported = rng.lognormal(0, 0.5, size), day + rng.exponential(200, size).astype(int)
+    frame = pl.DataFrame(
+        {
+            "line": rng.choice(list("abc"), size),
+            "loss": np.minimum(insured * rng.lognormal(8, 1, size), 60_000),
+            "day": day,
+            "reported": reported,
+            "storm": [f"S{one}" if one >= 0 else None for one in storm],
+            "insured": insured,
+            "region": rng.choice(["north", "south"], size),
+            "deductible": rng.choice([100.0, 500.0], size),
+        }
+    ).filter(reported <= np.datetime64("2025-12-31"))
+    claims = {
+        "date": "day",
+        "report_date": "reported",
+        "valuation": "2025-12-31",
+        "covariates": {"insured": "log", "region": "category"},
+        "deductible": "deductible",
+        "basis": "payment",
+        "limit": 60_000,
+        "trend": {"between": [0.0, 0.05]},
+    }
+    settings = {
+        "models": None,
+        "measures": {"layers": [{"limit": 20_000, "attachment": 10_000, "aggregate_limit": 40_000}]},
+        "programme": [{"tower": [{"name": "first", "attachment": 10_000, "limit": 10_000}]}],
+        "simulation": {"years": 2000},
+    }
+    fresh, watched = run(frame, claims=claims | events, **settings)
+    assert fresh.status != "failed" and fresh.capital and not watched.faults
+    reported_fit = fresh.segments[0].fit()
+    assert all(fresh.segments[0].fit(name).posterior_file for name in reported_fit.weights)
+    again, watched = run(frame, claims=claims | events, **settings)
+    assert watched.steps == {"plan_segment"} and figures(again) == figures(fresh)
 
 
 def test_a_fit_that_raises_is_not_called_unconverged_and_is_tried_again(run):

@@ -10,7 +10,6 @@ from lossmodel.fitting.fit import Fit
 from lossmodel.portfolio.plan import Plan
 from lossmodel.portfolio.segment import FittedSegment, summarise_segment
 from lossmodel.results import FitResult
-from lossmodel.severity.mixture import Mixture
 
 
 def summarise_and_store(
@@ -25,12 +24,7 @@ def summarise_and_store(
     weights = {reported.facts.model: 1.0, **(reported.facts.weights or {})} if reported else {}
     for fit in segment.candidates if storing != "none" else []:
         model, wanted = fit.facts.model, storing == "all" or weights.get(fit.facts.model)
-        if (
-            wanted
-            and fit.facts.method == "bayes"
-            and fit.posterior
-            and isinstance(fit.posterior.draws, Mixture)
-        ):
+        if wanted and fit.facts.method == "bayes" and fit.posterior:
             names[model] = posterior_name(plan.claims.segment, model)
             files[names[model]] = posterior_netcdf(fit)
 
