@@ -1,9 +1,10 @@
 """Simulation-based calibration of the sampler, and its stated errors against the scatter over seeds.
 
-Usage: python -m benchmarks.calibration [BOOKS]
+Usage: python -m benchmarks.calibration [BOOKS [SEEDS]]
 """
 
 import sys
+from unittest.mock import patch
 
 import numpy as np
 from scipy import stats
@@ -11,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from lossmodel.claims import Claims
 from lossmodel.config.models import DEFAULT_MODELS, Model
+from lossmodel.fitting import sampler
 from lossmodel.fitting.compression import exact_log_likelihood
 from lossmodel.fitting.convergence import precision
 from lossmodel.fitting.data import FitData
@@ -38,6 +40,7 @@ MODEL = Model.model_validate(
     }
 )
 CLAIMS = 500
+LONG_RUNS = 5
 FIGURES = {
     "VaR 50%": lambda severity: severity.var(0.5),
     "VaR 99%": lambda severity: severity.var(0.99),
@@ -95,26 +98,34 @@ def _width(draws) -> float:
     return np.log(np.quantile(draws, 0.95) / np.quantile(draws, 0.05))
 
 
-def scatter(model: str, seeds: int = 20) -> np.ndarray:
-    """(2, figures): the sd over seeds, over what the Monte Carlo error and the effective size promise."""
+def errors(model: str, seeds: int) -> np.ndarray:
+    """Each figure's root mean square error over seeds, over the Monte Carlo error that the fits state.
+
+    The reference pools runs that are six times as long, so an error that all seeds share counts too.
+    """
     rng = np.random.default_rng(0)
     data = FitData.of(book(rng, prior_draws(rng, 1)))
-    fits = [Job("all", model, "bayes", DEFAULT_MODELS[model], data, seed).run() for seed in range(seeds)]
+
+    def posteriors(seeds: range) -> list:
+        return [
+            Job("all", model, "bayes", DEFAULT_MODELS[model], data, seed).run().posterior for seed in seeds
+        ]
+
+    usual = posteriors(range(seeds))
+    with patch.multiple(sampler, LONG=6 * sampler.LONG, MOST_UNFILLED=-1):
+        long = posteriors(range(seeds, seeds + LONG_RUNS))
     ratios = []
     for figure in FIGURES.values():
-        draws = np.array([figure(fit.posterior.draws) for fit in fits])
-        stated = [precision(each) for each in draws]
-        scores = stats.norm.ppf(stats.rankdata(draws).reshape(draws.shape) / (draws.size + 1))
-        ratios.append(
-            [
-                np.median(draws, axis=1).std(ddof=1) / np.sqrt(np.mean([one.mc_error**2 for one in stated])),
-                scores.mean(axis=1).std(ddof=1) / np.sqrt(np.mean([1 / one.ess for one in stated])),
-            ]
+        reference, draws = (
+            np.median([figure(one.draws) for one in long]),
+            [figure(one.draws) for one in usual],
         )
-    return np.array(ratios).T
+        stated = [precision(each, one.chains).mc_error for each, one in zip(draws, usual, strict=True)]
+        ratios.append(np.linalg.norm(np.median(draws, axis=1) - reference) / np.linalg.norm(stated))
+    return np.array(ratios)
 
 
-def main(books: int) -> None:
+def main(books: int = 400, seeds: int = 60) -> None:
     found = calibrate(books)
     print(f"{found['converged']} of {books} fits converged.\n")
     print(
@@ -127,15 +138,12 @@ def main(books: int) -> None:
             f"| {name} | {found['coverage'][i]:.1%} | {found['uniformity'][i]:.2f} | {narrowing} |",
             flush=True,
         )
-    print(
-        "\n| Model, 60 seeds | Scatter over Monte Carlo error | Over what the effective size promises "
-        "|\n|---|---|---|"
-    )
+    print(f"\n| Model, {seeds} seeds | Actual over stated Monte Carlo error |\n|---|---|")
     for model in ("burr", "gamma_t", "two_gammas_t", "three_gammas_t"):
-        ranges = [f"{ratios.min():.2f} to {ratios.max():.2f}" for ratios in scatter(model, 60)]
-        print(f"| `{model}` | {' | '.join(ranges)} |", flush=True)
+        ratios = errors(model, seeds)
+        print(f"| `{model}` | {ratios.min():.2f} to {ratios.max():.2f} |", flush=True)
 
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        main(int(sys.argv[1]) if len(sys.argv) > 1 else 400)
+        main(*map(int, sys.argv[1:]))

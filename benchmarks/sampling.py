@@ -1,13 +1,17 @@
 """Effective draws a second on two Student-t components, beside plain PyMC and Stan, in one run.
 
+Then the time of a new Python process that makes that fit, and of the fits of all default candidates.
+
 Usage: python -m benchmarks.sampling [SIZE ...]. Stan runs if CMDSTAN names its folder.
 """
 
 import logging
 import os
+import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -19,7 +23,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import plain
 from lossmodel.claims import Claims
-from lossmodel.config.models import Model
+from lossmodel.config.models import POSITIVE_MODELS, Model
 from lossmodel.fitting.data import FitData
 from lossmodel.fitting.jobs import Job
 from lossmodel.fitting.posterior_file import posterior_tree
@@ -34,6 +38,12 @@ MODEL = Model.model_validate(
     {"components": [{"family": "student_t", "priors": priors} for priors in PRIORS], "weights": [0.5, 0.5]}
 )
 SEEDS = 40
+TURNS = 3
+SCRIPT = f"""
+import sys, numpy, lossmodel
+model = {MODEL.model_dump(exclude_unset=True)!r}
+assert lossmodel.fit(numpy.loadtxt(sys.argv[1], skiprows=1), model, signed=True).converged
+"""
 
 
 class Timing(NamedTuple):
@@ -110,6 +120,42 @@ def largest_gap(first: xr.Dataset, second: xr.Dataset) -> float:
     return gap
 
 
+def new_processes() -> None:
+    """Imports included. A first turn, which compiles, is left out; the peer's chains use both cores."""
+
+    def seconds(*arguments: str) -> float:
+        started = time.perf_counter()
+        subprocess.run([sys.executable, *arguments, str(path)], check=True)
+        return time.perf_counter() - started
+
+    with tempfile.TemporaryDirectory() as folder:
+        np.savetxt(path := Path(folder, "x.csv"), sample(2000), header="x", comments="")
+        turns = [(seconds("-c", SCRIPT), seconds("-m", "benchmarks.plain")) for _ in range(TURNS + 1)]
+    own, peer = np.median(turns[1:], axis=0)
+    print("\n| New process, 2,000 claims | lossmodel.fit, s | Plain PyMC, s | Ratio |\n|---|---|---|---|")
+    print(f"| Two Student-t | {own:.2f} | {peer:.2f} | {peer / own:.1f} |")
+
+
+def candidates() -> None:
+    """Bayes, and EM with its bootstrap, for every default mixture that the claims are enough for."""
+    print("\n| Claims | Mixtures | CPU-seconds |\n|---|---|---|")
+    for count, deductibles in ((100, False), (500, False), (5000, False), (100_000, True)):
+        rng = np.random.default_rng(count)
+        loss = np.where(rng.random(count) < 0.9, rng.gamma(2, 2000, count), 60_000 * rng.pareto(2, count))
+        deductible = rng.lognormal(6.5, 0.8, count) * deductibles
+        claims = Claims.of(loss[loss > deductible], deductible=deductible[loss > deductible])
+        models = {
+            name: one for name, one in POSITIVE_MODELS.items() if count > 300 or len(one.components) == 1
+        }
+        started, data = time.process_time(), FitData.of(claims)
+        for name, model in models.items():
+            job = Job("all", name, "bayes", model, data, 1)
+            assert job.run().facts.converged
+            replace(job, method="em").run()
+        label = f"{len(claims):,}" + ", a deductible each" * deductibles
+        print(f"| {label} | {len(models)} | {time.process_time() - started:.2f} |", flush=True)
+
+
 def main(sizes: list[int]) -> None:
     print(hardware(), end="\n\n")
     if "CMDSTAN" not in os.environ:
@@ -130,6 +176,9 @@ def main(sizes: list[int]) -> None:
             )
             ahead = own.ess / own.seconds / (peer.ess / seconds)
             print(f"| | {name} | {seconds:,.1f} | {peer.ess:,.0f} | {ahead:,.0f} | {gap} |", flush=True)
+    new_processes()
+    with threadpool_limits(1):
+        candidates()
 
 
 if __name__ == "__main__":

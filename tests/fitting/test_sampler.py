@@ -184,5 +184,5 @@ def test_simulation_based_calibration():
 
 @pytest.mark.slow
 def test_stated_errors_match_the_scatter_over_seeds():
-    ratios = calibration.scatter("gamma_t", 30)
+    ratios = calibration.errors("burr", 30)
     assert 1 / 1.5 < ratios.min() <= ratios.max() < 1.5
