@@ -30,6 +30,7 @@ BOOKS = {
     "us_hurricanes normalised": {"claims": {"amount": "normalised", "date": "year"}},
     "australian_injury": {"claims": {"amount": "AggClaim", "date": "AccDate", **SETTLED}},
 }
+LAST_COMPLETE = "us_hurricanes normalised"
 
 
 def config_of(book: str):
@@ -65,6 +66,8 @@ def main(books: list[str]) -> None:
         ]
         print(line(book, rows, reused) if rows else f"| {book} | 0 |", flush=True)
         every, every_reused = every + rows, every_reused + reused
+        if book == LAST_COMPLETE:
+            print(line("All complete files", every, every_reused))
     print(line("All", every, every_reused))
 
 

@@ -61,7 +61,9 @@ def backtest(
         blind = config.model_copy(update={"opinions": []})  # they were given after these years
         for place, risks in zip(places, _risks(claims, size, bins, actuals.years[places]), strict=True):
             year = int(actuals.years[place])
-            rates = forecast_rates(_known(completion, experience, year, rng), year, blind, rng)
+            if (known := _known(completion, experience, year, rng)) is None:
+                continue
+            rates = forecast_rates(known, year, blind, rng)
             shown = experience.exposure[place] * experience.seen[place] / frequency.result.forecast_exposure
             share = np.exp(rng.choice(experience.errors[:, place], SIMULATED))
             expected = yearly_rates(rates.counts, rng) * shown * share
@@ -79,14 +81,16 @@ def backtest(
     return Backtest(years, result, failure(years, record) if record else [])
 
 
-def _known(completion: Completion, experience: Experience, year: int, rng: np.random.Generator) -> Experience:
-    """The counts of the earlier years as the file had them just before `year`."""
+def _known(
+    completion: Completion, experience: Experience, year: int, rng: np.random.Generator
+) -> Experience | None:
+    """The counts of the earlier years as the file had them just before `year`, if it had any."""
     past = experience.before(year, SIMULATED)
     if completion.in_file is None:
         return past
     then = completion.as_at(date(year - 1, 12, 31), rng)
     if then.claims.date is None or not len(then.claims) or not np.array_equal(then.years, past.years):
-        return past
+        return None
     counts = (years_of(then.claims.date).to_numpy() == past.years[:, None]).sum(axis=1)
     return past.recounted(counts, then.shares, completion.shares.point[0, : len(counts)])
 
