@@ -21,7 +21,6 @@ from lossmodel.severity.base import Severity
 
 RETURN_LEVELS = (0.5, 0.9, 0.99, ONE_IN_200, 0.999)  # 2 to 1,000 years
 NOTABLE_ERROR = 0.005
-TREATY_DRAWS = 64  # for the loss net of aggregate terms, whose transform has two dimensions
 MOST_TABLES = 25_000  # sources times draws
 
 
@@ -102,13 +101,11 @@ def layer_tails(
     shares = recoveries.map(
         lambda paid: np.nan_to_num(paid.stop_loss(0) / paid.losses.stop_loss(0), nan=1)[:, 0]
     )
-    few = DrawSample.of([source], TREATY_DRAWS)
-    treaty = NetOfTreaty(source.compound(few.rows, layer.ends), layer)
     return (
         source.layer_cost(*layer.ends).map(np.multiply, sample.spread(shares)),
         RiskMeasures.of(recoveries, sample, levels, error),
         rest,
-        tails_of(treaty, few, levels),
+        tails_of(NetOfTreaty(gross, layer), sample, levels),
     )
 
 

@@ -130,9 +130,8 @@ def test_before_any_clamp_net_lies_between_gross_and_gross_less_the_most_recover
     )
     for figure in (lambda one: one.predictive[0], lambda one: np.median(one.each.draws[:, 0], axis=0)):
         assert (figure(net) < figure(whole)).all()
-        # Aggregate terms have their own, smaller sample of draws.
-        assert (figure(net) >= 0.97 * figure(rest)).all()
-        assert (figure(net) >= 0.97 * figure(whole) - terms.get("aggregate_limit", np.inf)).all()
+        assert (figure(net) >= 0.999 * figure(rest)).all()
+        assert (figure(net) >= 0.999 * figure(whole) - terms.get("aggregate_limit", np.inf)).all()
 
 
 def test_a_layer_below_the_floor_gets_no_price():
