@@ -9,8 +9,9 @@ import numpy as np
 from markupsafe import Markup
 
 from lossmodel.arrays import Floats
+from lossmodel.formatting import amount
 from lossmodel.report.plot import Axis, Numbers, Plot, Series
-from lossmodel.report.table import Cell, Column, Table
+from lossmodel.report.table import Cell, Column, Kind, Table
 
 WIDTH, HEIGHT = 360, 236
 LEFT, RIGHT, TOP, BOTTOM = 50, 346, 8, 198  # the edges of the plotting area
@@ -20,20 +21,24 @@ _BAD = re.compile("do not use|fails|error|beyond noise|overruled|outside")
 _GAPS = re.compile(r"(?: ?\S+ nan)+ ?")
 
 
-@lru_cache(maxsize=8192)
-def _words(kind: str, words: str) -> str:
-    """A cell that is not a number, with its classes in the style sheet."""
+@lru_cache(maxsize=8192, typed=True)
+def _cell(kind: Kind, cell: Cell) -> str:
+    """With its classes in the style sheet. Words, and many numbers, recur from table to table."""
+    if not isinstance(cell, str):
+        return f"<td>{Column('', kind).show(cell).replace('<', '&lt;')}</td>"
     if kind == "verdict":
-        classes = "t w bad" if _BAD.search(words) else "t good" if words == "selected" else "t w"
+        classes = "t w bad" if _BAD.search(cell) else "t good" if cell == "selected" else "t w"
     else:
-        classes = {"prose": "p", "text": "t w" if len(words) > 16 else "t"}.get(kind, "absent")
-    return f'<td class="{classes}">{escape(words)}</td>'
+        classes = {"prose": "p", "text": "t w" if len(cell) > 16 else "t"}.get(kind, "absent")
+    return f'<td class="{classes}">{escape(cell)}</td>'
 
 
 def _cells(column: Column, cells: Sequence[Cell]) -> list[str]:
-    kind, show = column.kind, column.show
+    if column.kind != "figure":
+        return [_cell(column.kind, cell) for cell in cells]
+    # Most cells are these, and they seldom recur.
     return [
-        _words(kind, cell) if isinstance(cell, str) else f"<td>{show(cell).replace('<', '&lt;')}</td>"
+        f"<td>{amount(cell)}</td>" if type(cell) is float and cell >= 1 else _cell("figure", cell)
         for cell in cells
     ]
 

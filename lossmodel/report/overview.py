@@ -31,10 +31,10 @@ class Heading:
 class Grid:
     lines: list[Line]
     headings: list[Heading]
-    whole: float  # the segments' stakes together
+    largest: float  # of the segments' stakes
 
     @classmethod
-    def of(cls, lines: list[Line], among: list[Line] | None = None) -> Self:
+    def of(cls, lines: list[Line]) -> Self:
         slots = {slot for line in lines for slot in line.figures if slot[1] < MOST_LAYERS}
         headings = []
         for slot in sorted(slots, key=lambda slot: (_ORDER.index(slot[0]), slot[1])):
@@ -42,13 +42,12 @@ class Grid:
             headings.append(
                 Heading(slot, min(names) if len(names) == 1 else figure_name(slot[0]), len(names) == 1)
             )
-        return cls(lines, headings, sum(line.stake for line in among or lines if line.segment))
+        return cls(lines, headings, max((line.stake for line in lines if line.segment), default=0))
 
     def share(self, line: Line) -> float | None:
-        """Of the money, where there are several segments and none is infinite."""
-        return (
-            line.stake / self.whole if line.segment and 0 < line.stake < self.whole < float("inf") else None
-        )
+        """Of the costliest segment's money, where there are several and none is infinite."""
+        several = len(self.lines) > 1 and 0 < self.largest < float("inf")
+        return line.stake / self.largest if several and line.segment else None
 
 
 def grids(headlines: Headlines) -> list[Grid]:

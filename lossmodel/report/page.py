@@ -83,6 +83,11 @@ def _answers(contents: Contents) -> dict[str, Table]:
     for line in contents.headlines.ranked:
         for table in own[line.name].get(ANSWER, []):
             parts.setdefault(table.key, []).append((line.name, table))
+    gaps = {
+        line.name: sum(gap.size for gap in answer.method_gaps(line)[:1])
+        for line in contents.headlines.segments
+    }
+    parts.get("gaps", []).sort(key=lambda pair: -gaps[pair[0]])
     found = {key: stacked(named[:MOST_ON_ONE_PAGE]) for key, named in parts.items()}
     for whole in contents.book.get("Opinions", []):
         several = len(contents.segments) > 1

@@ -48,7 +48,8 @@ def _sheets(contents: Contents, estimates: Table) -> dict[str, list[Table]]:
     sheets = {"Summary": contents.summary} | contents.book
     run = sheets.pop("Run")
     for topic, versions in by_topic.items():
-        sheets[topic] = [*sheets.get(topic, []), *(stacked(parts) for parts in versions.values())]
+        tables = list(map(stacked, versions.values()))
+        sheets[topic] = [*sheets.get(topic, []), *(map(Table.trimmed, tables) if contents.large else tables)]
     lines = [[line] for line in contents.results.run.config.splitlines()]
     config = Table("config", "Resolved config", text("YAML"), lines)
     return sheets | ({} if contents.large else {"Estimates": [estimates]}) | {"Run": [*run, config]}
@@ -90,7 +91,7 @@ class _Writer:
                 zip(table.columns, zip(*rows, strict=True), strict=False)
             ):
                 self.column(sheet, top + 2, place, column, cells)
-                longest = max(len(column.show(cell)) for cell in cells[:: len(cells) // 100 + 1])
+                longest = max(len(column.show(cell)) for cell in cells[:: len(cells) // 50 + 1])
                 widths[place] = max(
                     widths.get(place, 12), min(longest + 3, 60), *map(len, column.heading.split())
                 )

@@ -46,7 +46,7 @@ def codes_in_the_source():
                 (code,) = (keyword.value for keyword in call.keywords if keyword.arg == "code")
                 if ast.unparse(code) == "f'set_aside_{reason}'":
                     codes |= {f"set_aside_{reason}" for reason in _DOUBTS}
-                else:
+                elif isinstance(code, ast.Constant):  # others pass on a code that was made elsewhere
                     codes.add(ast.literal_eval(code))
     return codes
 

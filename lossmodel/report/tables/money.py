@@ -40,7 +40,8 @@ def annual_losses(money: Money) -> list[Table]:
     views = _views(money)
     gross = [view for view in views if view[1].layer is None]
     return [
-        _annual_table("annual", "Annual loss", "View", gross),
+        _annual_table("annual", "Annual loss", "View", gross[:1]),
+        _annual_table("ground_up", "Annual loss, ground-up", "View", gross[1:]).fold(),
         _annual_table("ceded", "Annual loss, ceded and net, ground-up", "View", views[len(gross) :]).fold(),
     ]
 
