@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from lossmodel import analyse, config_from
 from lossmodel.aggregate.events import Events
 from lossmodel.claims import Claims
 from lossmodel.portfolio.crowded_dates import crowded_dates
@@ -109,3 +110,17 @@ def test_a_crowded_date_is_named_and_an_ordinary_book_has_none(count):
     (finding,) = found(dates)
     assert "2010-03-03" in finding.message
     assert not found(dates, event=np.append(np.full(count, -1), np.full(extra, 7)))
+
+
+@pytest.mark.slow
+def test_the_danish_fires_by_line_have_the_year_of_their_totals(public_claims):
+    fires = {"file": str(public_claims / "danish_lines.csv"), "date": "Date"}
+    by_line, whole = (
+        analyse(config_from({"claims": fires | claims})).capital
+        for claims in ({"lines": ["Building", "Contents", "Profits"]}, {"amount": "Total"})
+    )
+    assert by_line.frequency.value == pytest.approx(whole.frequency.value, rel=0.01)
+    for key in (("annual_var", 0.5), ("annual_var", 0.995)):
+        found, expected = by_line.figure("gross", *key), whole.figure("gross", *key)
+        error = np.hypot(found.mc_error, expected.mc_error)
+        assert found.predictive == pytest.approx(expected.predictive, abs=4 * error)
