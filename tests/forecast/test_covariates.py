@@ -23,7 +23,6 @@ from tests.forecast.rated_books import (
 )
 from tests.support import codes, results_of
 
-SPLICED = {"spliced": {"components": [{"family": "lognormal"}] * 2, "tail": {}}}
 RATED = {"covariates": COVARIATES}
 BOOK = Rated(deductibles=(500, 1000, 2500), limits=(2e4, 5e4, np.inf))
 NAMES = ["value", "age", *(f"region.{name}" for name in REGIONS[1:])]
@@ -224,16 +223,16 @@ def test_risks_that_move_large_claims_more_are_priced_by_those():
 
     rng = np.random.default_rng(10)
     size = rng.standard_normal(20_000)
-    plan = planned(
-        {"loss": losses(size, rng), "size": size}, {"covariates": {"size": "linear"}}, models=SPLICED
-    )
+    plan = planned({"loss": losses(size, rng), "size": size}, {"covariates": {"size": "linear"}})
     assert "large_claims_move_more" in codes(plan.findings)
     assert effects_of(plan)["size"].value == pytest.approx(0.15 * 3, rel=0.1)
-    reference = plan.combined([job.run() for job in plan.jobs[:1]]).reported.posterior
+    reference, scales = fitted(plan)[0], plan.size.mix.scales
     for own in (-1.5, 1.5):
-        one, truth = plan.size.given(reference, size=own).draws, losses(np.full(200_000, own), rng)
-        for level in (0.1, 0.5, 0.95):
-            assert np.median(one.var(level)) == pytest.approx(np.quantile(truth, level), rel=0.15)
+        move, levels = scales.effects.point[0] * (own - size.mean()), (0.1, 0.5, 0.95)
+        moved = scales.bend.moved(np.quantile(plan.claims.loss, levels), move)
+        assert moved == pytest.approx(np.quantile(losses(np.full(200_000, own), rng), levels), rel=0.15)
+        one = plan.size.given(reference, size=own).point
+        assert one.var(0.95) == pytest.approx(scales.bend.moved(reference.point.var(0.95), move), rel=0.002)
 
 
 @pytest.mark.parametrize("slope", [0, 0.3])

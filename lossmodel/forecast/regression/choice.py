@@ -59,7 +59,7 @@ def _ranks_differ(without: Regression, name: str) -> bool:
 
 def plain_regression(sample: Sample, years: Years | None) -> Regression:
     claims, settings = sample.claims, sample.config.claims
-    kinds = {name: settings.covariates.get(name, "linear") for name in claims.covariates}
+    kinds: dict[str, str] = {name: settings.covariates.get(name, "linear") for name in claims.covariates}
     terms, stated = (
         [name for name in sample.values if name not in kinds],
         settings.trend and settings.trend.stated,
@@ -96,5 +96,9 @@ def bent_regression(plain: Regression, others: Floats) -> Regression | None:
     trial = whole.thinned(SAMPLE)
     logs = trial.observed.value
     bends = [Bend(middle).averaging_one(logs) for middle in np.quantile(logs, MIDDLES).tolist()]
-    gains = [replace(trial, bend=bend).explained - trial.explained for bend in bends]
-    return replace(whole, bend=bends[int(np.argmax(gains))]) if max(gains) > LEAST_GAIN else None
+    gains = (
+        np.array([replace(trial, bend=bend).log_likelihoods() for bend in bends]) - trial.log_likelihoods()
+    )
+    # A bend must help the effects, and not only the spline.
+    best = int(gains[:, 0].argmax())
+    return replace(whole, bend=bends[best]) if gains[best].min() > LEAST_GAIN else None

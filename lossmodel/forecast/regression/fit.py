@@ -110,11 +110,13 @@ class Regression:
     def likelihood(self) -> Quadratic:
         return linearise(self.design, self.observed, self.priors.mode)
 
-    @cached_property
-    def explained(self) -> float:
-        """The log-likelihood that the effects add. Bends differ in this, and in how well a spline fits."""
-        fit = self.likelihood.residuals
-        return fit.log_likelihood - Residuals.fit(self.observed).log_likelihood if fit else 0.0
+    def log_likelihoods(self) -> Floats:
+        """That of the log amounts, and the part of it that the effects add."""
+        if (fit := self.likelihood.residuals) is None:
+            return np.zeros(2)
+        logs = np.log(self.sample.loss[self.used][self.observed.exact] - self.origin)
+        stretch = np.log(self.bend.slope(logs)).sum() if self.bend else 0.0
+        return fit.log_likelihood + np.array([stretch, -Residuals.fit(self.observed).log_likelihood])
 
     def thinned(self, most: int) -> Self:
         sample, years = self.sample, self.years
