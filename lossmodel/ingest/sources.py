@@ -156,4 +156,6 @@ def file_source(path: Path, name: str) -> Source:
 
 def frame_source(rows: pl.DataFrame) -> Source:
     """The hash of what was read from the frame, since the frame has no bytes of its own."""
-    return Source(file=FRAME, sha256=hashlib.sha256(rows.write_csv().encode()).hexdigest())
+    # As text, since the codes of labels depend on what else the process has read.
+    hashes = rows.with_columns(pl.selectors.categorical().cast(pl.String)).hash_rows().to_numpy()
+    return Source(file=FRAME, sha256=hashlib.sha256(hashes.data).hexdigest())
