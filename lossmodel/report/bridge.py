@@ -151,17 +151,20 @@ def _years_ahead(segment: SegmentResult) -> float:
 
 
 def _by_model(segment: SegmentResult, figure: Reading) -> dict[str, float]:
-    """The log of each model's own figure over the reported one."""
-    own: dict[str, object]
-    if figure.quantity.startswith("annual_"):
-        cases = {one.case.removeprefix("Model "): one for one in segment.money.what_ifs}
-        expected = figure.quantity == EXPECTED[0]
-        own = {name: one.loss_cost if expected else one.one_in_200 for name, one in cases.items()}
-    else:
-        own = {
-            fit.model: Reading.of(estimate).quoted
-            for fit in segment.fits
-            for estimate in fit.estimates
-            if fit.method == "bayes" and (estimate.quantity, estimate.at) == figure.key
-        }
-    return {name: _log(value, figure.quoted) for name, value in own.items()}
+    """The log of each model's own figure over the reported one.
+
+    Only the heavier models have yearly figures. For the others, a limited mean per claim stands in.
+    """
+    reported, yearly = selected_readings(segment), figure.quantity.startswith("annual_")
+    limited = [key for key in reported if key[0] == "limited_mean"][-1:]
+    keys = limited if yearly else [(figure.quantity, figure.estimate.at)]
+    found = {
+        fit.model: _log(one.value, reported[key].value)
+        for fit in segment.fits
+        for one in fit.estimates
+        if fit.method == "bayes" and (key := (one.quantity, one.at)) in keys
+    }
+    for case in segment.money.what_ifs if yearly else []:
+        own = case.loss_cost if figure.quantity == EXPECTED[0] else case.one_in_200
+        found[case.case.removeprefix("Model ")] = _log(own, figure.quoted)
+    return found

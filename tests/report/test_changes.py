@@ -11,7 +11,7 @@ from lossmodel.report.settings import config_changes
 from lossmodel.report.summary import summary_lines
 from tests.report.books import Page, number, sheet_tables
 from tests.report.runs import QUICK, insured_fleet
-from tests.support import results_of
+from tests.support import model_of, results_of
 
 RELEASED = Path(__file__).parents[1] / "results" / "released"
 LAYER = {"limit": 20_000, "attachment": 10_000}
@@ -89,6 +89,22 @@ def test_opinions_are_counted_in_words_and_measured(first):
     assert effect > 1.2
     assert found["opinions"] / found["claims"] == pytest.approx(np.log(effect) / np.log(1.2), rel=0.15)
     assert "three opinions added" in said(both, first)
+
+
+def test_a_shift_of_weight_between_models_is_its_own_step():
+    """An exponential's claims go to the Gamma, and a lognormal's to the lognormal."""
+    rng, models = np.random.default_rng(9), {"light": model_of("gamma"), "heavy": model_of("lognormal")}
+    old = rng.exponential(1000, 300)
+    then, now = (
+        results_of(x, models=models) for x in (old, np.append(old[:30], rng.lognormal(6.5, 1.3, 1500)))
+    )
+    own = {name: now.segments[0].fit(name).estimate("mean").value for name in models}
+    shift = now.segments[0].fit().weights["heavy"] - then.segments[0].fit().weights["heavy"]
+    found = steps(now, then, "mean")
+    assert shift > 0.8
+    assert found["weights"] / sum(found.values()) * np.log1p(sum(found.values())) == pytest.approx(
+        shift * np.log(own["heavy"] / own["light"])
+    )
 
 
 def test_a_new_aggregate_deductible_moves_its_layer(first):
