@@ -228,7 +228,7 @@ def test_risks_that_move_large_claims_more_are_priced_by_those():
     assert effects_of(plan)["size"].value == pytest.approx(0.15 * 3, rel=0.1)
     reference, scales = fitted(plan)[0], plan.size.mix.scales
     for own in (-1.5, 1.5):
-        move, levels = scales.effects.point[0] * (own - size.mean()), (0.1, 0.5, 0.95)
+        move, levels = scales.effects.point[0] * (own - size.mean()) / size.std(), (0.1, 0.5, 0.95)
         moved = scales.bend.moved(np.quantile(plan.claims.loss, levels), move)
         assert moved == pytest.approx(np.quantile(losses(np.full(200_000, own), rng), levels), rel=0.15)
         one = plan.size.given(reference, size=own).point
