@@ -119,8 +119,8 @@ def _causes(
     """Those that the config does not show."""
     years = forecast_year(previous), forecast_year(results)
     exposure = _exposure(pairs, data_changed)
-    rebased = is_insured(results) != is_insured(previous) and any(
-        pair.then.figures and pair.now.figures for pair in pairs
+    rebased = (
+        is_insured(results) and not is_insured(previous) and any(one.selected for one in previous.segments)
     )
     found: dict[Cause, list[str]] = {
         "claims": _claims(results, previous, bool(exposure)) if data_changed else [],

@@ -99,6 +99,8 @@ def test_every_table_of_the_page_is_in_the_workbook_with_the_same_cells(which, r
         if key.endswith("findings"):
             assert {row["Finding"] for row in shown} <= {row["Finding"].value for row in sheets["Findings"]}
             continue
+        if key == "gaps":  # the page ranks them
+            shown.sort(key=lambda row: row["Segment"])
         for row, cells in zip(shown, sheets[titles[key]], strict=True):
             for heading, words in row.items():
                 cell = cells[heading]

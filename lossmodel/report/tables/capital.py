@@ -3,7 +3,7 @@
 from lossmodel.formatting import counted, in_full, level, percent
 from lossmodel.report.reading import Reading
 from lossmodel.report.table import Cell, Column, Table, given, text
-from lossmodel.report.wording import Absent
+from lossmodel.report.wording import Absent, shown
 from lossmodel.results.annual import ONE_IN_200
 from lossmodel.results.capital import Capital, TreatyResult
 from lossmodel.results.names import figure_name
@@ -32,6 +32,9 @@ def _figures(capital: Capital) -> Table:
         note += (
             " Net is after recoveries and reinstatement premiums, and before the premiums paid in advance."
         )
+    if capital.frequency:
+        losses = shown(Reading.of(capital.frequency).quoted)
+        note += f" The book has {losses} losses a year, with each event counted once."
     if capital.years:
         note += f" From {counted(capital.years, 'simulated year')}, so a last digit may differ elsewhere."
     return Table("capital", "The book's year", columns, rows, note)
