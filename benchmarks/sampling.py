@@ -24,6 +24,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks import plain
 from lossmodel.claims import Claims
 from lossmodel.config.models import POSITIVE_MODELS, Model
+from lossmodel.fitting.checked import compile_kernels
 from lossmodel.fitting.data import FitData
 from lossmodel.fitting.jobs import Job
 from lossmodel.fitting.posterior_file import posterior_tree
@@ -138,6 +139,7 @@ def new_processes() -> None:
 
 def candidates() -> None:
     """Bayes, and EM with its bootstrap, for every default mixture that the claims are enough for."""
+    compile_kernels()
     print("\n| Claims | Mixtures | CPU-seconds |\n|---|---|---|")
     for count, deductibles in ((100, False), (500, False), (5000, False), (100_000, True)):
         rng = np.random.default_rng(count)

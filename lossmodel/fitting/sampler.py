@@ -35,9 +35,11 @@ PROBES = 16
 RECORD_MARGIN = 1.0  # in log-likelihood
 MOST_UNFILLED = 0.01
 MOST_DRIFT = 2.5  # standard errors between the halves of the kept draws
-# Chains that stop before every part of the posterior has had time to fill all err the same way, which their
-# scatter cannot show. This is that error in posterior sds, as measured against runs six times as long.
-SHARED_ERROR = 0.08
+# Chains that are slow to fill some part of the posterior all err the same way, which their scatter cannot
+# show. These are that error in posterior sds, as measured against runs six times as long: where the part did
+# fill after the first rounds, and where it never did.
+LATE_ERROR, UNFILLED_ERROR = 0.04, 0.07
+EARLY = 200  # steps
 MOVING = (1, 1, 3)  # the thinnings of the rounds that carry draws to a nearby posterior
 
 type Factor = Callable[[Mixture], Floats]  # the log of one on the posterior; false if there is none
@@ -189,7 +191,7 @@ class Sampler:
         if _stuck(values):
             found = Convergence(np.inf, 0.0, np.nan)
         kept = values[:, LOG_POSTERIOR].copy(), values[:, LOG_LIKELIHOOD].copy()
-        chains = LAYOUT if filled else replace(LAYOUT, shared_error=SHARED_ERROR)
+        chains = replace(LAYOUT, shared_error=LATE_ERROR * (steps > EARLY) if filled else UNFILLED_ERROR)
         return Sample(positions, chains, *kept, found, modes[0].position)
 
     def moved(self, positions: Floats, factor: Factor) -> Floats:
