@@ -2,13 +2,13 @@
 threshold."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy import special
 
 from lossmodel.arrays import Floats
-from lossmodel.claims import Claims
 from lossmodel.findings import Finding
 from lossmodel.formatting import in_full
 
@@ -16,6 +16,7 @@ NEIGHBOURS = 20  # distinct amounts below the largest, whose ties say how large 
 HEAP_P_VALUE = 0.002
 FEWEST, LOWEST = 30, 200  # claims needed to see an edge, and the most that are looked at
 EDGE_LOG_ODDS = 7.0
+LEAST_CLUSTER, VALLEY, VALLEY_P_VALUE = 8, 5.0, 2e-4  # claims; how many times wider the gaps after them are
 
 
 def evident_limit(amounts: Floats) -> float | None:
@@ -63,7 +64,8 @@ def evident_threshold(losses: Floats) -> float | None:
     # Tied losses are spread evenly up to the next amount.
     ranks = np.arange(count + 1)
     spread = np.interp(ranks, np.append(0, ties.cumsum()), np.append(values, following))
-    gaps, order = np.diff(np.log(spread)), ranks[1:]
+    gaps = _before_a_valley(np.diff(np.log(spread)))
+    order = ranks[1 : len(gaps) + 1]
     log_odds = order * np.log((gaps * order).cumsum() / gaps.cumsum()) - np.log(order).cumsum()
     reach = -values[0] * np.expm1(-5 * gaps.mean())  # how far under the smallest loss an edge may lie
     for unit in 10.0 ** (np.floor(np.log10(values[0])) - np.arange(10)):
@@ -75,6 +77,19 @@ def evident_threshold(losses: Floats) -> float | None:
     if log_odds[-1] < EDGE_LOG_ODDS or (log_odds < np.minimum(0.12 * order - 3, EDGE_LOG_ODDS)).any():
         return None
     return min(edge, float(values[0]))
+
+
+def _before_a_valley(gaps: Floats) -> Floats:
+    """Where the gaps widen abruptly, a cluster of small losses ends. Only its near side shows how it starts.
+
+    A run of exponential gaps over those before it has an F distribution.
+    """
+    total, run = np.append(0, gaps.cumsum()), np.array([[1], [2], [4], [8]])
+    before = np.arange(LEAST_CLUSTER, len(gaps))
+    run = np.minimum(run, len(gaps) - before)
+    ratio = (total[before + run] - total[before]) / run / (total[before] / before)
+    p_values = np.where(ratio > VALLEY, special.fdtrc(2 * run, 2 * before, ratio), 1).min(axis=0)
+    return gaps[: 2 * before[p_values.argmin()] // 3] if p_values.min() < VALLEY_P_VALUE else gaps
 
 
 @dataclass(frozen=True)
@@ -107,18 +122,3 @@ class EvidentTerms:
             )
             found.append(Finding(code="limit_assumed", level="note", message=message, remedy=no_limit))
         return found
-
-
-def with_evident_terms(
-    claims: Claims, threshold: bool = True, limit: bool = True
-) -> tuple[Claims, list[Finding]]:
-    """Untrended claims under the terms that they show. Pass False for a term that was stated."""
-    wanted = [] if claims.signed else ["threshold"] * threshold + ["limit"] * limit
-    terms = EvidentTerms.of(claims.loss, claims.loss, claims.deductible, wanted)
-    if terms.limit:
-        cap = np.broadcast_to(terms.limit, len(claims))
-        claims = replace(claims, limit=cap, censored=claims.loss >= cap)
-    if terms.threshold:
-        edge, strict = (np.broadcast_to(value, len(claims)) for value in (terms.threshold, False))
-        claims = replace(claims, truncation=edge, strict=strict)
-    return claims, terms.findings("If it is none, pass threshold=0.", "If it is none, pass limit=numpy.inf.")

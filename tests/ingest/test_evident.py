@@ -2,10 +2,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from lossmodel.claims import Claims
 from lossmodel.config import config_from
 from lossmodel.ingest import read_book
-from lossmodel.ingest.evident import evident_limit, evident_threshold, with_evident_terms
+from lossmodel.ingest.evident import evident_limit, evident_threshold
 from tests.support import codes
 
 LOSSES = np.random.default_rng(3).lognormal(9, 1.2, 2000).round(2)
@@ -19,9 +18,8 @@ def read(columns, **claims):
 def test_terms_that_the_file_shows_are_as_if_stated():
     book, (stated,) = read({"paid": SHOWN}), read({"paid": SHOWN}, threshold=5000, limit=60_000).segments
     assert {"limit_assumed", "threshold_assumed"} <= set(codes(book.findings))
-    for claims in book.segments[0], with_evident_terms(Claims.of(SHOWN))[0]:
-        for term in ("loss", "truncation", "strict", "limit", "censored"):
-            assert np.array_equal(getattr(claims, term), getattr(stated, term))
+    for term in ("loss", "truncation", "strict", "limit", "censored"):
+        assert np.array_equal(getattr(book.segments[0], term), getattr(stated, term))
 
 
 @pytest.mark.parametrize(
@@ -60,3 +58,14 @@ def test_ordinary_books_seldom_show_terms(name):
     rng = np.random.default_rng(0)
     books = [ORDINARY[name](rng, n) for n in (50, 300, 3000) for _ in range(50)]
     assert np.mean([bool(evident_threshold(book) or evident_limit(book)) for book in books]) < 0.02
+
+
+@pytest.mark.parametrize(("share", "sigma"), [(0.2, 0.2), (0.3, 0.3), (0.4, 0.1)])
+def test_a_cluster_of_small_claims_is_seldom_a_threshold(share, sigma):
+    rng = np.random.default_rng(0)
+    books = [
+        np.where(rng.random(n) < share, rng.lognormal(6.3, sigma, n), rng.lognormal(10, 1.2, n))
+        for n in (40, 60, 100, 150)
+        for _ in range(50)
+    ]
+    assert np.mean([bool(evident_threshold(book)) for book in books]) < 0.1
