@@ -1,6 +1,7 @@
 """One set of claims, fitted without a config."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -26,6 +27,8 @@ from lossmodel.risk.estimator import Estimator
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+MOST_NEGATIVE = 0.05  # of the amounts: more are no stray reversals
+
 type ModelLike = str | Sequence[str | Mapping[str, Any]] | Mapping[str, Any] | Model | None
 
 
@@ -47,6 +50,10 @@ def _stated(model: ModelLike) -> tuple[str, dict[str, Any]] | None:
 
 def _column(name: str, values: ArrayLike, count: int | None = None) -> pl.Series:
     array = np.asarray(values)
+    array = array[:, 0] if array.shape[1:] == (1,) else array
+    if array.dtype == object:
+        with suppress(TypeError, ValueError):  # else text, which is read as a file's is
+            array = array.astype(float)
     if array.ndim != 1 or count not in (None, len(array)):
         raise InputError(f"{name} must have one value for each claim, but its shape is {array.shape}.")
     if array.dtype.kind in "iuf":
@@ -83,6 +90,7 @@ def fit(
       settings as in a config. Without it, the fit is the average of the default candidates.
     - `threshold`: only losses at or above it are modelled; smaller ones are left out.
     - `deductible`, `limit`: one number, or one for each claim. A claim that reaches its limit is censored.
+      Without a `threshold` or `limit`, one that the amounts show is taken; 0 and `numpy.inf` state none.
     - `basis`: whether the amounts and limits are whole losses, or payments after the deductible.
     - `signed`: true if amounts may be negative.
     - `method`: `em` gives maximum likelihood, and needs a mixture to be named.
@@ -90,6 +98,8 @@ def fit(
     - `levels`, `limits`, `layers`: the VaRs, limited means and layers to estimate. A layer is a pair of
       attachment and limit.
     """
+    if np.ndim(threshold):  # type: ignore[arg-type]
+        raise InputError("threshold is one number. Give each claim's own as deductible.")
     stated = _stated(model)
     measures: dict[str, Any] = {
         "limits": list(limits),
@@ -103,6 +113,7 @@ def fit(
     columns = [_column("amount", amounts)]
     claims: dict[str, Any] = {"amount": "amount", "signed": signed, "total_rows": False}
     claims |= {} if threshold is None else {"threshold": float(threshold)}
+    claims |= {} if limit is None else {"limit": None}  # an infinite one overrules a heap
     claims |= {} if deductible is None else {"basis": basis}
     for name, values in (("deductible", deductible), ("limit", limit)):
         if np.ndim(values):  # type: ignore[arg-type]
@@ -119,6 +130,12 @@ def fit(
     if "limit" in claims and all(kind.is_numeric() for kind in frame.dtypes):
         frame = frame.with_columns(pl.col("amount").cast(float).clip(upper_bound=claims["limit"]))
     book = read_book(config, frame)
+    negative = (frame["amount"] < 0).sum() if frame["amount"].dtype.is_numeric() else 0
+    if negative > MOST_NEGATIVE * frame.height and not signed and threshold is None:
+        raise InputError(
+            f"{negative:,} of the {frame.height:,} amounts are negative. Pass signed=True to fit them too, "
+            "or threshold=0 to leave them out."
+        )
     with threadpool_limits(1):
         return _fitted(SegmentInput.of(book, book.segments[0], config), method, book.findings)
 

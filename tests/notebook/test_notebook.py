@@ -114,3 +114,28 @@ def test_results_survive_pickling_and_stored_ones_say_that_they_have_no_draws(re
     assert stored == results
     with pytest.raises(ValueError, match="figures only"):
         stored.segments[0].fit().severity.sf(1)
+
+
+def test_an_infinite_limit_overrules_a_heap():
+    capped = np.minimum(LOSSES, 10_000)
+    found = [lm.fit(capped, "lognormal", limit=limit, method="em") for limit in (None, np.inf)]
+    assert ["limit_assumed" in [one.code for one in fit.findings] for fit in found] == [True, False]
+    below = np.log(capped[capped < 10_000])  # the heap is then a point mass
+    assert found[1].estimate("components.0.sigma").value == pytest.approx(below.std(), rel=1e-3)
+
+
+def test_a_frame_of_one_column_and_limits_with_gaps_are_taken():
+    limits = [None, 20_000] * 200
+    given = lm.fit(pd.DataFrame({"loss": LOSSES}), "lognormal", limit=limits, method="em")
+    assert (
+        given.estimates == lm.fit(LOSSES, "lognormal", limit=np.array(limits, float), method="em").estimates
+    )
+
+
+@pytest.mark.parametrize(
+    ("amounts", "options", "advice"),
+    [(LOSSES - 3000, {}, "signed=True"), (LOSSES, {"threshold": LOSSES / 2}, "deductible")],
+)
+def test_what_cannot_be_meant_is_refused(amounts, options, advice):
+    with pytest.raises(lm.InputError, match=advice):
+        lm.fit(amounts, "student_t", **options)
