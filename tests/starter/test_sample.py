@@ -7,6 +7,7 @@ import pytest
 from polars.testing import assert_frame_equal
 from scipy import stats
 
+from lossmodel import analyse
 from lossmodel.config import load_config
 from lossmodel.ingest import read_book
 from lossmodel.starter.sample import TRUTH, sample_book
@@ -46,3 +47,12 @@ def test_the_claims_follow_their_true_parameters(index):
     losses = line["frequency"] * ((1 + line["frequency_trend"]) ** np.arange(-10, 0)).sum()
     expected = losses * survival(line, np.array(line["deductibles"])).mean()
     assert abs(len(claims) - expected) < 3 * np.sqrt(expected)
+
+
+@pytest.mark.slow
+def test_the_true_trends_and_frequencies_are_recovered():
+    for segment in analyse(load_config(ROOT / "configs/motor.yaml")).segments:
+        for quantity in ("severity_trend", "frequency_trend", "frequency"):
+            found = segment.fit().estimate(quantity)
+            assert found.low < TRUTH[segment.name][quantity] < found.high
+        assert segment.forecast.track_record.passes
