@@ -89,7 +89,7 @@ class Actuals:
         past = np.flatnonzero(whole) if whole.sum() >= LEAST_HISTORY else np.arange(place)
         volume = self.exposure * self.size / self.trend
         as_if = self.totals[0, past] * volume[place] / volume[past]
-        rules = rules_of_thumb(1.0 * self.years[past], np.log(as_if + self.unit), self.years[place])
+        rules = rules_of_thumb(self.years[past].astype(float), np.log(as_if + self.unit), self.years[place])
         quantiles, seen = np.quantile(totals[0], LEVELS, method="inverted_cdf"), np.log(actual[0] + self.unit)
         return BacktestYear(
             year=int(self.years[place]),

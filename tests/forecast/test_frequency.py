@@ -249,7 +249,7 @@ def test_an_opinion_of_a_moving_frequency_is_bayes_rule_on_the_draws():
     ("table", "high", "losses"), [("exposure", 20_000, 200), ("profile", 20_000, 200), ("profile", 1500, 100)]
 )
 def test_policies_whose_deductible_showed_no_claim_are_counted(tmp_path, table, high, losses):
-    """Half of the policies have the high deductible. At 1,500 they would have shown claims, so they are new."""
+    """Half of the policies have the high deductible. At 1,500 it would have shown claims, so it is new."""
     (tmp_path / "p.csv").write_text(f"policies,d\n500,100\n500,{high}\n")
     columns = {
         "loss": 100 + TRUE.rvs(1000, np.random.default_rng(7)),
