@@ -47,7 +47,7 @@ class KaplanMeier:
             bridges = np.exp(severity.log_survival(np.nextafter(entries, -np.inf))).mean(axis=0)
             for start, end, bridge in zip(gaps, [*gaps[1:], len(passing)], bridges, strict=True):
                 steps = np.concatenate([[1.0], np.cumprod(passing[start:end])])
-                reaching[start : end + 1] = min(bridge, reaching[start - 1]) * steps
+                reaching[start : end + 1] = min(max(bridge, 1e-30), reaching[start - 1]) * steps
         return cls(amounts, reaching)
 
     def at_least(self, x: Floats) -> Floats:
