@@ -9,7 +9,7 @@ from functools import cached_property, reduce
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import fft, linalg, sparse
 
 from lossmodel.aggregate.counts import Counts
 from lossmodel.aggregate.survival_table import SurvivalTable
@@ -87,7 +87,7 @@ class Compound(Loss):
     sizes: SurvivalTable
     counts: Counts
     slices: Slices = WHOLE
-    _latest: dict[Lattice, list[Spectra]] = field(default_factory=dict, init=False, repr=False)
+    _latest: dict[Lattice, list[sparse.csc_array]] = field(default_factory=dict, init=False, repr=False)
 
     def effort(self, points: int) -> int:
         return points
@@ -111,7 +111,8 @@ class Compound(Loss):
         if lattice not in self._latest:  # draws come in chunks, which share this work
             self._latest.clear()
             self._latest[lattice] = [lattice.of_survival(*piece) for piece in self._areas(lattice.edges)]
-        return [self.sizes.combine(draws, part.view(float)).view(complex) for part in self._latest[lattice]]
+        values = self.sizes.values[draws].T
+        return [fft.rfft((part @ values[: part.shape[1]]).T) for part in self._latest[lattice]]
 
     def log_transform(self, draws: Ints, lattice: Lattice) -> Spectra:
         first, *others = self.changes(draws, lattice)

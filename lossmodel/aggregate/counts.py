@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from lossmodel.arrays import Floats, Ints
 
@@ -28,7 +27,13 @@ class Counts:
         if not self.contagion.any():
             return mean * change
         contagion = np.maximum(contagion, 1e-12)
-        return special.log1p(-contagion * mean * change) * (-1 / contagion)
+        if not np.iscomplexobj(change):
+            return np.log1p(-contagion * mean * change) * (-1 / contagion)
+        # log(1 + a + bi) from real functions, which NumPy takes several at once.
+        a, b, found = -contagion * mean * change.real, -contagion * mean * change.imag, np.empty_like(change)
+        np.multiply(np.arctan2(b, 1 + a), -1 / contagion, out=found.imag)
+        np.multiply(np.log1p(a * (2 + a) + b * b), -0.5 / contagion, out=found.real)
+        return found
 
     def probability_of_any(self, share: Floats) -> Floats:
         """The probability of at least one claim of a kind that makes up this share of all."""

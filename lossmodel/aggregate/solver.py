@@ -40,10 +40,7 @@ def solve(loss: Loss, draws: Ints, levels: Sequence[float], reach: float = 0.0) 
     """
     count = max(PROBES * FIRST_POINTS // loss.effort(FIRST_POINTS), LEAST_PROBES)
     probes = np.unique(np.linspace(0, len(draws) - 1, count).astype(int))
-    least, high = loss.bounds(draws, 1 - max(levels))
-    span = 1.25 * float(np.quantile(high - least, 0.9))
-    # The tilt magnifies what lies below a grid, which swamps a grid far narrower than the distribution.
-    least = np.where(high - least > WIDEST * span, 0.0, least)
+    least, span = _first_grid(loss, draws, levels)
 
     def on_grids(points: int, rows: Ints | slice = slice(None)) -> Distribution:
         return _Ladder(loss, draws[rows], least[rows], Lattice(span, points)).climbed(levels, reach)
@@ -62,6 +59,21 @@ def solve(loss: Loss, draws: Ints, levels: Sequence[float], reach: float = 0.0) 
             break
         points, coarse = 2 * points, fine
     return Solution(found if points == FIRST_POINTS else on_grids(points), _change(coarse, fine))
+
+
+@np.errstate(all="ignore")
+def sketch(loss: Loss, draws: Ints, levels: Sequence[float]) -> Distribution:
+    """On the first grids, unchecked: for so few draws that their own scatter is far larger."""
+    least, span = _first_grid(loss, draws, levels)
+    return _Ladder(loss, draws, least, Lattice(span, FIRST_POINTS)).climbed(levels, 0.0)
+
+
+def _first_grid(loss: Loss, draws: Ints, levels: Sequence[float]) -> tuple[Floats, float]:
+    """Where it starts for each draw, and its span."""
+    least, high = loss.bounds(draws, 1 - max(levels))
+    span = 1.25 * float(np.quantile(high - least, 0.9))
+    # The tilt magnifies what lies below a grid, which swamps a grid far narrower than the distribution.
+    return np.where(high - least > WIDEST * span, 0.0, least), span
 
 
 def _change(coarse: Floats, fine: Floats) -> float:

@@ -29,6 +29,8 @@ from lossmodel.risk.estimates import estimates_of
 from lossmodel.risk.figures import Key
 from lossmodel.severity.base import Severity
 
+FEWER_DRAWS = 1024  # for the figures of a candidate with little or no weight
+
 
 @dataclass(frozen=True)
 class FittedSegment:
@@ -55,7 +57,8 @@ def summarise_segment(plan: Plan, fits: list[Fit]) -> FittedSegment:
         fit.facts
         if fit is reported
         else fit.result(
-            estimates_of(fit, plan.figures, _forecast(plan, fit)) + plan.size.estimates_by(fit.facts.method)
+            estimates_of(fit, plan.figures, _forecast(plan, fit, found))
+            + plan.size.estimates_by(fit.facts.method)
         )
         for fit in found.fits
     ]
@@ -125,8 +128,13 @@ def _tail_shape(severity: Severity) -> Floats:
     return np.log((high - middle) / (middle - low)) / np.log(5)
 
 
-def _forecast(plan: Plan, fit: Fit) -> Posterior[Severity] | None:
-    return fit.posterior and plan.size.apply(fit.posterior, plan.generator("forecast"))
+def _forecast(plan: Plan, fit: Fit, found: Candidates) -> Posterior[Severity] | None:
+    if (posterior := fit.posterior) is None:
+        return None
+    ruled_out = found.reported and fit.facts.model not in found.plausible
+    return plan.size.apply(
+        posterior.thinned(FEWER_DRAWS) if ruled_out else posterior, plan.generator("forecast")
+    )
 
 
 def _baselines(plan: Plan) -> tuple[list[Fit], list[Finding]]:

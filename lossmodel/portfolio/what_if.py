@@ -5,7 +5,7 @@ import numpy as np
 from lossmodel.aggregate.compound import Compound
 from lossmodel.aggregate.counts import Counts
 from lossmodel.aggregate.sample import DrawSample
-from lossmodel.aggregate.solver import solve
+from lossmodel.aggregate.solver import sketch
 from lossmodel.aggregate.sources import Source
 from lossmodel.aggregate.survival_table import SurvivalTable
 from lossmodel.fitting.fit import Fit
@@ -34,7 +34,7 @@ def what_ifs(plan: Plan, frequency: Frequency, fits: list[Fit]) -> list[WhatIf]:
         *(np.concatenate([getattr(own, name) for _, own in parts]) for name in ("mean", "contagion"))
     )
     sizes = SurvivalTable(Average(tuple(own for own, _ in parts), case))
-    years = solve(Compound(sizes, counts), np.arange(len(case)), [ONE_IN_200]).distribution
+    years = sketch(Compound(sizes, counts), np.arange(len(case)), [ONE_IN_200])
     starts = np.searchsorted(case, np.arange(len(fits) + 1))
     layers = [one for one in plan.figures.priced(plan.config.measures) if not one.has_aggregate_terms]
     return [

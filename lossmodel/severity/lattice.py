@@ -63,14 +63,17 @@ class Lattice:
         """The transform of each amount by itself."""
         return self.shifted(np.zeros((1, 1), complex), amounts)
 
-    def of_survival(self, amounts: Floats, areas: sparse.csr_array) -> Spectra:
-        """E[exp(-s X)] - 1, the integral of S(x) d exp(-s x), for each column of quadrature terms S(x) dx."""
+    def of_survival(self, amounts: Floats, areas: sparse.csr_array) -> sparse.csc_array:
+        """(points, columns), for columns of quadrature terms S(x) dx.
+
+        A column's FFT is E[exp(-s X)] - 1, the integral of S(x) d exp(-s x).
+        """
         whole, powers = self._placed(amounts)
         slopes = (powers[:, :3] * [1, 2, 3]) @ LAGRANGE[1:] / self.step
         places = whole[:, None] + NEIGHBOURS
         entries = (slopes * np.exp(-TILT / self.points * places)).ravel(), (places % self.points).ravel()
         spread = sparse.csr_array((*entries, 4 * np.arange(len(amounts) + 1)), (len(amounts), self.points))
-        return fft.rfft((areas.T @ spread).toarray(order="C"))
+        return (areas.T.tocsr() @ spread).T
 
     @cached_property
     def untilt(self) -> Floats:
