@@ -31,6 +31,7 @@ from lossmodel.severity.scaled import Scaled
 CAP_LEVEL = 0.99
 NOTABLE_MOVE = 0.1
 LEAST_SLOPE = 0.3
+NEIGHBOURS = 12
 # In this order, each after what the earlier ones imply for it. All but the tail's shape are logs.
 SCALES = {
     "tail": Scale(spread=0.15, unlike=0.5, common_error=0.5),
@@ -162,13 +163,20 @@ def _updated(
 
 
 def _nearest(own: dict[str, Floats], pooled: dict[str, Floats], count: int) -> Ints:
-    """The segment's own draws that come closest to the pooled tails and levels."""
+    """For each pooled tail and level, the least used of the segment's own draws that come closest.
+
+    The very closest would repeat a few draws, and so halve the effective sample size.
+    """
     names = [name for name in ("tail", "level") if name in own]
     if not names:
         return np.arange(count)
     units = [centre_and_variance(own[name])[1] ** 0.5 for name in names]
     have, want = (np.column_stack([side[name] for name in names]) / units for side in (own, pooled))
-    return np.asarray(KDTree(have).query(want)[1])
+    rows, uses = np.empty(count, np.int64), np.zeros(count)
+    for draw, near in enumerate(KDTree(have).query(want, min(NEIGHBOURS, count))[1].reshape(count, -1)):
+        rows[draw] = row = near[uses[near].argmin()]
+        uses[row] += 1
+    return rows
 
 
 @np.errstate(all="ignore")
