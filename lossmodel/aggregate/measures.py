@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from lossmodel.aggregate.compound import Compound, Independent, ceded, retained
+from lossmodel.aggregate.compound import ceded, retained
 from lossmodel.aggregate.counts import Counts
 from lossmodel.aggregate.sample import DRAWS, DrawSample
+from lossmodel.aggregate.sampled_year import SampledYear
 from lossmodel.aggregate.sources import Source, added, paired
-from lossmodel.aggregate.tails import RiskMeasures, solved, tails_of
+from lossmodel.aggregate.tails import RiskMeasures
 from lossmodel.arrays import Floats
 from lossmodel.config.measures import Layer
 from lossmodel.findings import Finding
@@ -33,6 +35,14 @@ class AggregateLoss:
     tails: RiskMeasures
     largest: float  # claim
 
+    def thinned(self, most: int) -> "AggregateLoss":
+        return AggregateLoss(
+            [source.thinned(most) for source in self.sources],
+            {layer: costs.thinned(most) for layer, costs in self.layer_costs.items()},
+            replace(self.tails, each=self.tails.each.thinned(most), curves=[]),
+            self.largest,
+        )
+
 
 def sample_of(sources: Sequence[Source]) -> DrawSample:
     """The more sources there are, the less any one's draw matters."""
@@ -41,9 +51,8 @@ def sample_of(sources: Sequence[Source]) -> DrawSample:
 
 def total_of(sources: Sequence[Source], sample: DrawSample, levels: Sequence[float]) -> RiskMeasures:
     """Of sources that are independent in each draw."""
-    parts = [source.compound(sample.rows) for source in sources]
-    loss = Independent(parts) if len(parts) > 1 else parts[0]
-    return tails_of(loss, sample, levels).infinite_in(np.isinf(added([one.cost for one in sources]).draws))
+    tails = SampledYear.of(sources, sample, levels).tails()
+    return tails.infinite_in(np.isinf(added([one.cost for one in sources]).draws))
 
 
 def annual_losses(
@@ -68,11 +77,11 @@ def annual_losses(
     if parts or not layers:
         tails = total_of(sources, sample, levels)
         return AggregateLoss(sources, costs, tails, largest), [tails.described("gross", mean, estimator)]
-    gross = source.compound(sample.rows, [end for layer in layers for end in layer.ends])
-    tails = tails_of(gross, sample, levels).infinite_in(np.isinf(cost.draws))
+    year = SampledYear.of(sources, sample, levels, [end for layer in layers for end in layer.ends])
+    tails = year.tails().infinite_in(np.isinf(cost.draws))
     annual = [tails.described("gross", mean, estimator)]
     for place, layer in enumerate(layers):
-        paid, in_layer, rest, net = layer_tails(source, gross, sample, layer, levels)
+        paid, in_layer, rest, net = layer_tails(source, year, layer)
         costs[layer] = paid if paid is not None else costs[layer]
         net = net.infinite_in(np.isinf(cost.draws)).within(None if net is rest else rest, tails)
         kept = estimator.unbounded("annual_mean", cost.map(np.subtract, costs[layer]))
@@ -86,16 +95,14 @@ def annual_losses(
 
 
 def layer_tails(
-    source: Source, gross: Compound, sample: DrawSample, layer: Layer, levels: Sequence[float]
+    source: Source, year: SampledYear, layer: Layer
 ) -> tuple[Posterior[Floats] | None, RiskMeasures, RiskMeasures, RiskMeasures]:
     """Expected recoveries under aggregate terms, the ceded loss, and the net loss without and with them."""
-    in_layer = replace(gross, slices=ceded(layer.attachment, layer.limit))
-    rest = tails_of(replace(gross, slices=retained(layer.attachment, layer.limit)), sample, levels)
+    in_layer, sample = partial(replace, slices=ceded(layer.attachment, layer.limit)), year.sample
+    rest = year.tails(partial(replace, slices=retained(layer.attachment, layer.limit)))
     if not layer.has_aggregate_terms:
-        return None, tails_of(in_layer, sample, levels), rest, rest
-    losses, error = solved(
-        in_layer, sample, levels, layer.aggregate_deductible + (layer.aggregate_limit or 0)
-    )
+        return None, year.tails(in_layer), rest, rest
+    losses, error = year.solved(in_layer, layer.aggregate_deductible + (layer.aggregate_limit or 0))
     recoveries = losses.map(lambda each: Recoveries(each, layer))
     # The share of the layer's losses that is recovered varies less than they do, and they are known exactly.
     shares = recoveries.map(
@@ -103,9 +110,9 @@ def layer_tails(
     )
     return (
         source.layer_cost(*layer.ends).map(np.multiply, sample.spread(shares)),
-        RiskMeasures.of(recoveries, sample, levels, error),
+        RiskMeasures.of(recoveries, sample, year.levels, error),
         rest,
-        tails_of(NetOfTreaty(gross, layer), sample, levels),
+        year.tails(partial(NetOfTreaty, layer=layer)),
     )
 
 

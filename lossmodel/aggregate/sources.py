@@ -8,12 +8,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lossmodel.aggregate.compound import Compound
 from lossmodel.aggregate.counts import Counts
-from lossmodel.aggregate.survival_table import SurvivalTable
-from lossmodel.arrays import Floats, Ints
+from lossmodel.arrays import Floats
 from lossmodel.posterior import Posterior
-from lossmodel.severity.average import Average
 from lossmodel.severity.base import Severity
 
 PROBES = 16
@@ -41,13 +38,6 @@ class Source:
         if len(self) <= most:
             return self
         return Source(self.severity.thinned(most), self.counts.thinned(most), self.cost.thinned(most))
-
-    def compound(self, rows: Ints, breaks: Sequence[float] = ()) -> Compound:
-        """For these draws and then the point estimate, which so share their tables and grids."""
-        draws, point = self.counts.draws.take(rows), self.counts.point
-        counts = Counts(np.append(draws.mean, point.mean), np.append(draws.contagion, point.contagion))
-        members = self.severity.draws.take(rows), self.severity.point
-        return Compound(SurvivalTable(Average(members, np.arange(len(counts)) // len(rows)), breaks), counts)
 
     def layer_cost(self, low: float, high: float) -> Posterior[Floats]:
         return self.severity.map(lambda each, counts: counts.mean * each.layer(low, high), self.counts)

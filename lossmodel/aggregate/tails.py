@@ -7,10 +7,8 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from lossmodel.aggregate.compound import Loss
 from lossmodel.aggregate.distribution import Distribution
 from lossmodel.aggregate.sample import DrawSample
-from lossmodel.aggregate.solver import solve
 from lossmodel.arrays import Flags, Floats
 from lossmodel.posterior import Posterior
 from lossmodel.results import Estimate
@@ -143,17 +141,3 @@ def _curves(found: Posterior[Any], weights: Floats, var: Floats) -> list[Curve]:
         Curve(name="predictive", x=x.tolist(), y=(weights @ survival).tolist(), low=low, high=high),
         Curve(name="plug-in", x=x.tolist(), y=found.point.survival(x[None])[0].tolist()),
     ]
-
-
-def solved(
-    loss: Loss, sample: DrawSample, levels: Sequence[float], reach: float = 0.0
-) -> tuple[Posterior[Distribution], float]:
-    """Of a loss built on `Source.compound` of the sample's draws, with its grid's error."""
-    solution = solve(loss, np.arange(len(sample) + 1), levels, reach)
-    found = solution.distribution
-    return Posterior(found.take(slice(-1)), found.take(slice(-1, None))), solution.error
-
-
-def tails_of(loss: Loss, sample: DrawSample, levels: Sequence[float]) -> RiskMeasures:
-    found, error = solved(loss, sample, levels)
-    return RiskMeasures.of(found, sample, levels, error)

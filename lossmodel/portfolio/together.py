@@ -1,5 +1,6 @@
 """The book's totals and its capital."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -31,6 +32,7 @@ from lossmodel.results.capital import Capital
 from lossmodel.risk.estimator import Estimator
 
 NAMED = 10  # segments in a message
+MANY, FEWER_DRAWS = 100, 512  # of more segments, only so many draws each are held in memory
 NOTABLE_ERROR = 0.02  # of a simulated 1-in-200 year
 COPULAS = {"gaussian": "Gaussian", "t": "t", "gumbel": "Gumbel"}
 
@@ -77,9 +79,14 @@ def taken_together(config: Config, book: Book, segments: Sequence[PricedSegment]
     """No totals, and a finding, unless every segment with something at risk has an annual loss."""
     findings = crowded_dates(book.segments) if book.exposure else [PER_CLAIM_ONLY]
     names = [claims.segment for claims in book.segments if is_written(book, claims)]
+    most = FEWER_DRAWS if len(names) > MANY else sys.maxsize
     years = {
         one.result.name: _Segment(
-            one.ground_up, one.insured, one.draws.parts_of_book, bool(one.draws.parts), one.draws.has_terms
+            ground_up := one.ground_up.thinned(most),
+            one.insured.thinned(most) if one.draws.has_terms else ground_up,
+            one.draws.parts_of_book,
+            bool(one.draws.parts),
+            one.draws.has_terms,
         )
         for one in segments
         if one.ground_up and one.insured and one.draws

@@ -8,7 +8,7 @@ from scipy import integrate, stats
 
 from lossmodel.aggregate.measures import layer_tails
 from lossmodel.aggregate.sample import DrawSample
-from lossmodel.aggregate.tails import tails_of
+from lossmodel.aggregate.sampled_year import SampledYear
 from lossmodel.claims import Claims
 from lossmodel.config.measures import Layer
 from lossmodel.forecast.frequency import fit_frequency
@@ -122,12 +122,8 @@ def test_before_any_clamp_net_lies_between_gross_and_gross_less_the_most_recover
         source_of(severity_of(("pareto", 1000.0, 2.0)), 1, spread=0.3),
         Layer(limit=1000, attachment=1000, **terms),
     )
-    sample, levels = DrawSample.of([source]), [0.9, 0.99, 0.995]
-    gross = source.compound(sample.rows, layer.ends)
-    whole, (_, _, rest, net) = (
-        tails_of(gross, sample, levels),
-        layer_tails(source, gross, sample, layer, levels),
-    )
+    year = SampledYear.of([source], DrawSample.of([source]), [0.9, 0.99, 0.995], layer.ends)
+    whole, (_, _, rest, net) = year.tails(), layer_tails(source, year, layer)
     for figure in (lambda one: one.predictive[0], lambda one: np.median(one.each.draws[:, 0], axis=0)):
         assert (figure(net) < figure(whole)).all()
         assert (figure(net) >= 0.999 * figure(rest)).all()
