@@ -105,3 +105,14 @@ def test_slow_claims_that_are_larger_make_no_trend():
     plan = planned(book.frame, book.settings)
     assert abs(effects_of(plan)["severity_trend"].value) < 0.01
     assert np.median(fitted(plan)[1].draws.mean()) == pytest.approx(book.yearly_loss / 1500, rel=0.05)
+
+
+@pytest.mark.parametrize("ties", ["tariff", "rounding"])
+def test_tied_amounts_do_not_contradict_a_stated_trend(ties):
+    rng = np.random.default_rng(0)
+    years = rng.integers(2019, 2027, 3000)
+    loss, tied = rng.lognormal(8, 1.2, 3000) * 1.06 ** (years - 2027), rng.random(3000) < 0.4
+    loss[tied] = 1200 if ties == "tariff" else [float(f"{amount:.1g}") for amount in loss[tied]]
+    size = planned({"loss": loss, "year": years}, DATED | {"trend": {"rate": 0.06}}).size
+    assert "trend_remains" not in codes(size.findings)
+    assert abs(size.summary.trend.remaining.value) < 0.02

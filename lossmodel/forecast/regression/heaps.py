@@ -1,5 +1,6 @@
 """Tied amounts. Rescaled as they stand, each year's ties would form a spike for a component to seize."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from lossmodel.fitting.ties import point_masses
 
 LEAST_HEAPS = 3  # one or two round point masses are taken as tariffs
 WIDEST = 0.25  # the most that spreading moves an amount, as a share of it
+BITS = 40  # of an amount, which leaves out the error of undoing its trend
 GOLDEN = (np.sqrt(5) - 1) / 2
 
 
@@ -21,6 +23,18 @@ class Ties(NamedTuple):
 
 
 def spread_ties(claims: Claims) -> Ties:
+    """Ties are among the amounts as they were paid, which a stated trend has moved apart."""
+    if (claims.trend == 1).all():
+        return _spread(claims)
+    paid = claims.scaled(1 / claims.trend)
+    fraction, exponent = np.frexp(paid.loss)
+    amounts = np.ldexp((fraction * 2**BITS).round(), exponent - BITS)
+    ties = _spread(replace(paid, loss=amounts))
+    loss = claims.loss + (ties.loss - amounts) * claims.trend
+    return ties._replace(loss=loss.clip(claims.truncation, claims.limit))
+
+
+def _spread(claims: Claims) -> Ties:
     rows = np.flatnonzero(~claims.censored)
     rows = rows[np.argsort(claims.loss[rows])]
     amounts = claims.loss[rows]
