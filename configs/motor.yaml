@@ -15,7 +15,7 @@ claims:
 
 experience: {from: 2017, to: 2026}
 
-# Without `models`, the default candidates are fitted and compared. To choose your own:
+# Without `models`, the default candidates are fitted and averaged. To choose your own:
 # models:
 #   body_and_tail:
 #     components:
