@@ -58,7 +58,7 @@ class View(Section):
     between: tuple[Number, Number] | None = Field(None, description="A range, lower end first.")
     probability: Annotated[Positive, Field(le=1)] = Field(
         0.9,
-        description="The chance of lying in `between`; the rest is split evenly between both sides. "
+        description="The probability of lying in `between`; the rest is split evenly between both sides. "
         "1 gives the uniform distribution on the range.",
     )
     quantiles: dict[Probability, Number] | None = Field(

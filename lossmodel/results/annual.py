@@ -46,7 +46,7 @@ class FrequencyResult(BaseModel, frozen=True):
         description="The share of losses at or above the floor that pass their own deductible or threshold."
     )
     dispersion_p_value: float | None = Field(
-        description="The chance that Poisson years vary this much; null with a single period."
+        description="The probability that Poisson years vary this much; null with a single period."
     )
     year_sd: float = Field(
         description="The sd of a year's own rate, as a share of the frequency; 0 for Poisson counts."
@@ -55,7 +55,7 @@ class FrequencyResult(BaseModel, frozen=True):
         None, description="The exact Poisson-Gamma update of claims a year."
     )
     baseline_counts: Curve | None = Field(
-        None, description="Its negative binomial predictive: the chance (y) of each count (x) next year."
+        None, description="Its negative binomial predictive: the probability (y) of each count (x) next year."
     )
 
 
@@ -68,15 +68,15 @@ class LayerPrice(BaseModel, frozen=True):
     aggregate_limit: float | None = None
     extrapolated: bool = Field(description="True if the layer ends beyond the largest claim.")
     per_claim: Estimate = Field(description="The expected loss to the layer, per claim.")
-    attaches: Estimate = Field(description="The chance that a claim exceeds the attachment.")
-    exhausts: Estimate = Field(description="The chance that a claim takes the whole limit.")
+    attaches: Estimate = Field(description="The probability that a claim exceeds the attachment.")
+    exhausts: Estimate = Field(description="The probability that a claim takes the whole limit.")
     claims: int = Field(description="The claims in the file that reach the layer.")
     censored: int = Field(description="Claims censored below the layer's top; the burning cost is then low.")
     burning_per_claim: float = Field(description="The claims' own average loss to the layer.")
     per_year: Estimate | None = Field(None, description="The expected loss a year, after aggregate terms.")
     loss_on_line: Estimate | None = Field(None, description="`per_year` as a share of the limit.")
-    attaches_in_year: Estimate | None = Field(None, description="The chance of at least one such claim.")
-    exhausts_in_year: Estimate | None = Field(None, description="The chance of at least one such claim.")
+    attaches_in_year: Estimate | None = Field(None, description="The probability of at least one such claim.")
+    exhausts_in_year: Estimate | None = Field(None, description="The probability of at least one such claim.")
     burning_per_year: float | None = Field(
         None, description="The claims' own loss a year, at the forecast exposure and after aggregate terms."
     )
@@ -95,7 +95,7 @@ class LimitFactor(BaseModel, frozen=True):
 
 
 class AnnualLoss(BaseModel, frozen=True):
-    """The distribution of one year's total. `predictive` holds both chance and parameter uncertainty."""
+    """The distribution of one year's total. `predictive` holds both process and parameter uncertainty."""
 
     view: Literal["gross", "ceded", "net"]
     layer: int | None = Field(None, description="For ceded and net, the place in the table of layers.")
@@ -103,7 +103,7 @@ class AnnualLoss(BaseModel, frozen=True):
     var: list[Estimate] = Field(description="By rising level `at`; the return period is 1 / (1 - at) years.")
     tvar: list[Estimate]
     exceedance: list[Curve] = Field(
-        description="The chance (y) that a year exceeds an amount (x): 'predictive', with the 90% band "
+        description="The probability (y) that a year exceeds an amount (x): 'predictive', with the 90% band "
         "across draws, and 'plug-in'."
     )
     numerical_error: Figure = Field(

@@ -23,7 +23,7 @@ class Estimate(BaseModel, frozen=True):
     low: Figure = Field(None, description="The lower end of the central 90% interval.")
     high: Figure = None
     predictive: Figure = Field(None, description="The same figure of the posterior predictive distribution.")
-    plug_in: Figure = Field(None, description="The figure at one best guess of the parameters.")
+    plug_in: Figure = Field(None, description="The figure at the point estimate of the parameters.")
     p_infinite: float | None = Field(
         None, description="The posterior probability that the figure is infinite."
     )
@@ -61,7 +61,9 @@ class TailTest(BaseModel, frozen=True):
     exhaustion: float | None
     actual: float
     expected: Figure
-    p_value: float = Field(description="The predictive chance of a result at least this far out on its side.")
+    p_value: float = Field(
+        description="The predictive probability of a result at least this far out on its side."
+    )
     passes: bool
 
 

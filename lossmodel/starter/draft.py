@@ -22,7 +22,7 @@ _ANOTHER_VIEW = r"(?i)summary|pivot|\b(totals?|all|gross|net|copy|old|backup|com
 _ENDING = """
 # experience: {from: 2017, to: 2026}   # the observation window; needs claims.date
 
-# Without `models`, the default candidates are fitted and compared.
+# Without `models`, the default candidates are fitted and averaged.
 
 measures:
   levels: [50%, 90%, 99%, 99.5%]   # VaR and TVaR, per claim
