@@ -1,4 +1,4 @@
-"""Doubts and refusals. A doubt is data that travels with the results; a refusal stops the run."""
+"""Findings and refusals. A finding is data that travels with the results; a refusal stops the run."""
 
 from typing import Literal
 

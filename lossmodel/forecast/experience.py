@@ -76,7 +76,7 @@ class Experience:
     years: Ints
     claims: Floats
     exposure: Floats
-    groups: PoissonGammaModel  # at the best guess of the severity, with exposure in forecast years
+    groups: PoissonGammaModel  # at the point estimate of the severity, with exposure in forecast years
     correction: Floats  # what each severity draw multiplies the rate by
     seen: Floats  # the share of each year's losses that showed as claims
     errors: Floats  # (draws, years): the log of each year's true share reported, over that in `exposure`

@@ -298,11 +298,11 @@ def _draws(
     level += drift[:, None] * every + step[row] * jump
     noise = rng.standard_normal((draws, count)) * grid.noise[row, None] / widths**0.5 + shock[row] * jump
     error = errors[rng.integers(len(errors), size=draws)]
-    seen, chance = level[:, :-1] + noise + error, rng.standard_normal((draws, count))
+    seen, sampling = level[:, :-1] + noise + error, rng.standard_normal((draws, count))
     found, starts = np.unique(place, return_index=True)
     for one, start, end in zip(found, starts, np.append(starts[1:], draws), strict=True):
         root, at = fit.root[one], slice(start, end)
-        weights = (fit.linear[one] - (seen[at] @ root + chance[at]) @ root.T) @ fit.gain[one].T
+        weights = (fit.linear[one] - (seen[at] @ root + sampling[at]) @ root.T) @ fit.gain[one].T
         level[at] += weights @ of_level[row[start]].T
         noise[at] += weights @ of_noise[row[start]]
         error[at] += weights @ of_errors

@@ -45,10 +45,10 @@ class Risks:
         """A systematic sample that favours the large risks."""
         terms = np.array([scale, claims.truncation, claims.deductible, claims.limit, claims.trend])
         order = np.lexsort([scale / claims.trend, *(terms[[3, 2]] / claims.trend).astype(np.float32)])
-        chance = 1 + scale[order] / scale.mean()
-        picked = np.searchsorted(chance.cumsum(), (np.arange(RISKS) + 0.5) / RISKS * chance.sum())
+        odds = 1 + scale[order] / scale.mean()
+        picked = np.searchsorted(odds.cumsum(), (np.arange(RISKS) + 0.5) / RISKS * odds.sum())
         distinct, place = np.unique(terms[:, order[picked]], axis=1, return_inverse=True)
-        weights = np.bincount(place, 1 / chance[picked])
+        weights = np.bincount(place, 1 / odds[picked])
         return cls(*distinct, weights / weights.sum())  # type: ignore[call-arg]
 
 
