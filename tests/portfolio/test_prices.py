@@ -238,11 +238,11 @@ def test_each_case_of_the_sensitivity_matches_a_run_of_that_case():
         "Without the largest claim": money({"one": sure}, rest),
     }.items():
         found, own = cases.pop(case), run.headline
-        for value, estimate in (
-            (found.frequency, own.frequency),
-            (found.loss_cost, own.loss_cost),
-            (found.one_in_200, own.one_in_200),
-            (*found.layer_costs, own.layer_costs[0]),
+        for value, estimate, wanted in (
+            (found.frequency, own.frequency, own.frequency.predictive),
+            (found.loss_cost, own.loss_cost, own.loss_cost.value),
+            (found.one_in_200, own.one_in_200, own.one_in_200.predictive),
+            (*found.layer_costs, own.layer_costs[0], own.layer_costs[0].predictive),
         ):
-            assert value == pytest.approx(estimate.value, abs=0.1 * (estimate.high - estimate.low))
+            assert value == pytest.approx(wanted, abs=0.1 * (estimate.high - estimate.low))
     assert not cases
