@@ -25,6 +25,10 @@ PROBES, LEAST_PROBES = 24, 8  # fewer where a transform is dear
 WIDEST = 4  # spans; a wider distribution's grids start at zero
 NEGLIGIBLE = 1e-6  # the probability within a grid, below which a draw is left out of it
 
+# glibc hands freed memory back unless it has seen a block this large. The transforms' temporary arrays
+# would then be faulted in anew at every step, which takes as long as the arithmetic.
+np.empty(30_000_000, np.uint8)
+
 
 @dataclass(frozen=True)
 class Solution:

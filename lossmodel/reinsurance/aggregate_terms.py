@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import linalg
+from scipy import fft, linalg
 
 from lossmodel.aggregate.compound import WHOLE, Atoms, Compound, Loss, ceded, retained
 from lossmodel.aggregate.distribution import Distribution
 from lossmodel.arrays import Floats, Ints
 from lossmodel.config.measures import Layer
-from lossmodel.severity.lattice import Lattice, Spectra
+from lossmodel.severity.lattice import Lattice, Spectra, exponential
 
 MOST_CLAIMS, FINE_POINTS = 6, 1024  # for the atoms of the net loss
 BEYOND = 1e-5  # the probability of a year's layer losses beyond their lattice
@@ -92,8 +92,8 @@ class NetOfTreaty(Loss):
         """Also for the lattice's points below zero, whose small weights keep the moments right."""
         return recovered(self.layer, losses) + np.minimum(losses, 0) * (not self.layer.aggregate_deductible)
 
-    def _values(self, lattice: Lattice, end: float = np.inf) -> tuple[Lattice, Floats, Spectra]:
-        """The lattice of C, its values, and the matrix from a transform on it to their probabilities."""
+    def _values(self, lattice: Lattice, end: float = np.inf) -> tuple[Lattice, Floats]:
+        """The lattice of C, and its values."""
         low, high = self._range
         if end < self.layer.aggregate_deductible:  # a larger C takes the net loss beyond `end`
             low, high = min(low, 0.9 * end), min(high, end)
@@ -101,8 +101,7 @@ class NetOfTreaty(Loss):
         if inner.step < self.layer.limit:  # full limits are common, so they get points of their own
             inner = replace(inner, span=inner.used * self.layer.limit / (self.layer.limit // inner.step))
         places = int(low / inner.step) - inner.margin + np.arange(len(inner.untilt))
-        waves = np.exp(2j * np.pi * np.outer(np.arange(inner.points), places - places[0]) / inner.points)
-        return inner, inner.step * places.astype(float), (waves * inner.untilt / inner.points).astype(complex)
+        return inner, inner.step * places.astype(float)
 
     def atoms(self, draws: Ints) -> Atoms:
         """Of years with so few claims that each is recovered by itself, and of those within the layer."""
@@ -152,7 +151,7 @@ class NetOfTreaty(Loss):
         return least, high + self._kept(self._in_layer.bounds(draws, tail)[1])
 
     def mean(self, draws: Ints, lattice: Lattice) -> Floats:
-        inner, values, _ = self._values(lattice)
+        inner, values = self._values(lattice)
         probabilities = inner.probabilities(self._in_layer.transform(draws, inner, -values[:1]))
         paid = self._paid(values)
         if self.layer.aggregate_limit is None:
@@ -162,13 +161,15 @@ class NetOfTreaty(Loss):
         return both - paid[-1] - probabilities @ (paid - paid[-1])
 
     def transform(self, draws: Ints, lattice: Lattice, shift: Floats) -> Spectra:
-        inner, values, to_probabilities = self._values(lattice, self._latest_start + lattice.edges[-1])
+        inner, values = self._values(lattice, self._latest_start + lattice.edges[-1])
         # Amounts are taken less the least that is kept, and C less its first value, or the tilts overflow.
         kept = np.maximum(self._kept(values), -lattice.margin * lattice.step)
         base = lattice.step * (max(kept[0], 0) // lattice.step)
         if lattice not in self._spectra:
             each = lattice.of_amounts(kept - base)
-            self._spectra[lattice] = np.vstack([to_probabilities @ (each - each[-1]), each[-1]])
+            # By Parseval's rule, a sum over the values of C is one over the points of its transform.
+            waves = fft.ifft((each - each[-1]) * inner.untilt[:, None], inner.points, axis=0)
+            self._spectra[lattice] = np.vstack([waves, each[-1]])
         weights = self._spectra[lattice]
 
         def whole(half: Spectra) -> Spectra:
@@ -186,6 +187,6 @@ class NetOfTreaty(Loss):
         joint += whole(inner.exponents[None] * round(values[0] / inner.step))[:, :, None]
         steps = (shift + base) // lattice.step
         joint -= np.outer(steps, lattice.exponents)[:, None]
-        mixed = np.einsum("dts,ts->ds", np.exp(joint, out=joint), weights[:-1])
+        mixed = np.einsum("dts,ts->ds", exponential(joint), weights[:-1])
         rest = lattice.of_amounts(shift + base - steps * lattice.step)
         return mixed * rest + lattice.shifted(alone, shift + base) * weights[-1]

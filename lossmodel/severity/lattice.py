@@ -18,6 +18,19 @@ NEIGHBOURS = np.arange(-1, 3)
 LAGRANGE = np.array([[0, 6, 0, 0], [-2, -3, 6, -1], [3, -6, 3, 0], [-1, 3, -3, 1]]) / 6
 
 
+def exponential(logs: Spectra) -> Spectra:
+    """exp(a + bi) = e^a (1 - t^2 + 2ti) / (1 + t^2) for t = tan(b / 2), in place.
+
+    NumPy takes real functions several at once, and complex ones singly.
+    """
+    size, tangent = np.exp(logs.real), np.tan(0.5 * logs.imag)
+    square = tangent * tangent
+    size /= 1 + square
+    np.multiply(size, 1 - square, out=logs.real)
+    np.multiply(size, 2 * tangent, out=logs.imag)
+    return logs
+
+
 @dataclass(frozen=True)
 class Lattice:
     """One period of `points` amounts. A margin on each side of `span` takes the tilt's amplified noise."""
@@ -46,6 +59,10 @@ class Lattice:
         """The values of s * step at which E[exp(-s X)] is taken."""
         return (TILT + 2j * np.pi * np.arange(self.points // 2 + 1, dtype=complex)) / self.points
 
+    @cached_property
+    def _by_power(self) -> Spectra:
+        return LAGRANGE @ np.exp(-np.outer(NEIGHBOURS, self.exponents))
+
     def _placed(self, amounts: Floats) -> tuple[Ints, NDArray[np.floating]]:
         """The point at or below each amount, and the powers of the steps that it lies past it."""
         rest, whole = np.modf(amounts / self.step)
@@ -55,9 +72,8 @@ class Lattice:
     def shifted(self, log_transform: Spectra, amounts: Floats) -> Spectra:
         """The transform of a loss plus an amount, row by row."""
         whole, powers = self._placed(amounts)
-        spread = powers @ (LAGRANGE @ np.exp(-np.outer(NEIGHBOURS, self.exponents)))
-        transform = log_transform - whole[:, None] * self.exponents
-        return np.exp(transform, out=transform) * spread
+        spread = (powers @ self._by_power.view(float)).view(complex)
+        return exponential(log_transform - whole[:, None] * self.exponents) * spread
 
     def of_amounts(self, amounts: Floats) -> Spectra:
         """The transform of each amount by itself."""
