@@ -21,6 +21,7 @@ from lossmodel.forecast.experience import Experience, History
 from lossmodel.forecast.poisson_gamma import JEFFREYS, PoissonGammaModel
 from lossmodel.forecast.rates import Rates, constant_rates, moving_rates
 from lossmodel.forecast.size import SizeModel
+from lossmodel.formatting import amount
 from lossmodel.ingest.exposure import Exposure
 from lossmodel.posterior import Posterior
 from lossmodel.priors.elicitation import elicit, gamma_through
@@ -31,6 +32,7 @@ from lossmodel.risk.estimator import Estimator
 from lossmodel.severity.base import Severity
 
 SUSPICIOUS = 0.01
+FEW_SEEN = 0.1  # of the losses that reach the floor
 PLAUSIBLE = 4.6  # expected claims, of which none shows once in a hundred times
 PRECISION = 0.1  # the relative sd for which the baseline says how many claims it needs
 
@@ -73,12 +75,13 @@ def fit_frequency(
     counts = Posterior(rates.counts, point, chains=reference.chains)
     trend = None if rates.drift is None else Posterior.of(rates.drift)
     estimator, levels = Estimator(config.measures.losses), np.quantile(rates.path, [0.05, 0.5, 0.95], axis=0)
+    result = _described(experience, exposure, config.opinions, counts, levels[1], estimator)
     return Frequency(
         counts,
-        _described(experience, exposure, config.opinions, counts, levels[1], estimator),
+        result,
         history,
         experience,
-        rates.findings + ([] if trend else _drift(experience)),
+        rates.findings + ([] if trend else _drift(experience)) + _hidden(result.seen_share, size.floor),
         [estimator.average("frequency_trend", None, trend.map(np.expm1))] if trend else [],
         year,
         levels,
@@ -110,6 +113,21 @@ def forecast_rates(
     if year is None or config.forecast.frequency == "constant":
         return constant_rates(experience, config.opinions, rng)
     return moving_rates(experience, year, config.opinions, rng)
+
+
+def _hidden(seen: float, floor: float) -> list[Finding]:
+    if seen >= FEW_SEEN:
+        return []
+    return [
+        Finding(
+            code="few_losses_seen",
+            level="warning",
+            message=f"By the model, each claim stands for {amount(1 / seen)} losses from {amount(floor)}, "
+            "the rest being under their deductibles. So the frequency, the figures per loss and the "
+            "ground-up yearly figures are an extrapolation. The insured yearly figures are not.",
+            remedy="Check claims.basis. Then raise claims.threshold, or make high deductibles a segment.",
+        )
+    ]
 
 
 def _drift(experience: Experience) -> list[Finding]:
@@ -154,8 +172,8 @@ def _described(
         unit=exposure.unit,
         forecast_exposure=exposure.forecast,
         periods=[
-            Period(year=int(year) or None, claims=int(claims), exposure=amount, expected=mean)
-            for year, claims, amount, mean in columns
+            Period(year=int(year) or None, claims=int(claims), exposure=exposed, expected=mean)
+            for year, claims, exposed, mean in columns
         ],
         seen_share=float(np.average(experience.seen, weights=experience.exposure)),
         dispersion_p_value=experience.groups.dispersion_p_value(),
