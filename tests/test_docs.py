@@ -20,10 +20,11 @@ from lossmodel.cli import app
 from lossmodel.ingest import read_book
 from lossmodel.notebook.reference import api_page
 from lossmodel.starter.sample import sample_book
+from tests.pipeline.sites import KERNELS
 from tests.support import body_and_tail, model_of, results_of
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+PAGES = [*(ROOT / folder / "README.md" for folder in (".", "data", "reports")), *ROOT.glob("docs/*.md")]
 
 
 def blocks(page, language):
@@ -36,6 +37,7 @@ def settings_of(page):
 
 def run_commands(block, folder):
     environment = os.environ | {"PREFECT_HOME": str(folder), "LOSSMODEL_CACHE": str(folder / "cache")}
+    environment["NUMBA_CACHE_DIR"] = str(KERNELS)
     for program, *arguments in map(shlex.split, block.splitlines()):
         command = [Path(sys.executable).with_name(program), *arguments]
         subprocess.run(command, cwd=folder, env=environment, check=True)
@@ -235,11 +237,11 @@ def test_the_textbook_configs_recover_their_truth(name):
             assert abs(found.value - true) < 3.5 * found.sd
 
 
-def test_every_link_leads_somewhere():
-    for page in PAGES:
-        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-            linked = page.parent / target if target else page
-            assert linked.exists(), f"{page.name} links to {target}"
-            if anchor:
-                headings = re.findall(r"^#+ (.*)", linked.read_text(), re.M)
-                assert anchor in [re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings]
+@pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: str(page.relative_to(ROOT)))
+def test_every_link_leads_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        linked = page.parent / target if target else page
+        assert linked.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings]
