@@ -52,7 +52,7 @@ def codes_in_the_source():
 
 
 def test_the_manual_lists_exactly_the_finding_codes_that_there_are():
-    table = (ROOT / "docs" / "report.md").read_text(encoding="utf-8").partition("\n## Findings")[2]
+    table = (ROOT / "docs" / "findings.md").read_text(encoding="utf-8")
     listed = dict(re.findall(r"^\| `(\w+)`( ●)? \|", table, re.MULTILINE))
     assert listed.keys() == codes_in_the_source()
     assert {code for code, mark in listed.items() if mark} == set(GRAVE)
