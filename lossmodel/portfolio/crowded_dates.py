@@ -10,6 +10,7 @@ from lossmodel.formatting import listed
 
 NEIGHBOURS = 31  # dates with claims, which say what is usual
 LEAST_CLAIMS, LEAST_RATIO = 5, 5  # so that a busy weekday of a large book is not named
+LONGEST_GAP = 4  # times the usual one
 FALSE_ALARM = 1e-3  # in a book of independent claims
 YEARLY = 300  # days between dates, from which they stand for years
 
@@ -25,6 +26,8 @@ def _crowded(dates: Dates, tests: int) -> dict[str, int]:
     counts, gaps = counts[day], np.gradient(day) / step
     usual = ndimage.median_filter(counts, NEIGHBOURS, mode="reflect")
     capped = np.minimum(counts, 2 * usual + 1).astype(float)
+    # A skipped year or a quiet season says nothing of the days beside it.
+    gaps = np.minimum(gaps, LONGEST_GAP * ndimage.median_filter(gaps, NEIGHBOURS, mode="reflect"))
     rate = ndimage.uniform_filter1d(capped, NEIGHBOURS) / ndimage.uniform_filter1d(gaps, NEIGHBOURS)
     expected = tests * gaps * special.pdtrc(counts - 1, rate)  # dates like it, were there as many as this
     crowded: Ints = np.flatnonzero(

@@ -112,6 +112,12 @@ def test_a_crowded_date_is_named_and_an_ordinary_book_has_none(count):
     assert not found(dates, event=np.append(np.full(count, -1), np.full(extra, 7)))
 
 
+def test_the_days_beside_a_quiet_season_are_not_called_crowded():
+    books = [days(20_000, np.random.default_rng(seed)) for seed in range(20)]
+    summers = [dates[dates.astype("datetime64[M]").view(np.int64) % 12 // 3 == 2] for dates in books]
+    assert sum(bool(crowded_dates([Claims.of(np.ones(len(one)), date=one)])) for one in summers) <= 1
+
+
 @pytest.mark.slow
 def test_the_danish_fires_by_line_have_the_year_of_their_totals(public_claims):
     fires = {"file": str(public_claims / "danish_lines.csv"), "date": "Date"}
