@@ -242,3 +242,18 @@ def test_the_settings_in_the_manual_load():
     page = (Path(__file__).parents[2] / "docs" / "experience.md").read_text()
     config = config_from(YAML(typ="safe").load("".join(re.findall(r"```yaml\n(.*?)```", page, re.S))))
     assert config.experience.skip and config.claims.late_claims.share
+
+
+def test_a_few_claims_are_not_made_wild_by_their_delays():
+    """Seven claims say nothing of size against delay, so its prior alone widens the interval."""
+    days = np.datetime64("2025-01-10") + np.arange(7) * 95
+    frame = pl.DataFrame({"paid": 1000 * 1.4 ** np.arange(7), "day": days, "known": days + np.arange(7) ** 2})
+    models = {"models": {"one": {"components": [{"family": "lognormal"}]}}}
+    plain, delayed = (
+        analyse(config_from({"claims": {"amount": "paid", "date": "day", **more}} | models), frame)
+        .segments[0]
+        .fit()
+        .estimate("mean")
+        for more in ({}, {"report_date": "known", "valuation": "2026-12-31"})
+    )
+    assert delayed.high / delayed.low < 2 * plain.high / plain.low

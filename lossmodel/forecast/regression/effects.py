@@ -13,6 +13,7 @@ from lossmodel.forecast.regression.likelihood import Quadratic
 from lossmodel.priors.distributions import Prior
 
 USUAL_SD = 1.5  # of the change in log size for one sd of a column
+DELAY_SD = 0.5  # the same for a factor of e in the delay, or for one more typical delay
 FLAT_SD = 30.0
 # The sd of a category's effects has an exponential prior with mean 0.5.
 SPREADS = np.geomspace(0.005, 5, 48)
@@ -47,6 +48,7 @@ class Belief(NamedTuple):
 class EffectPriors:
     columns: int  # without the years
     categories: list[slice]
+    delays: slice
     beliefs: dict[str, Belief]
     times: Floats  # of the years; empty for none
 
@@ -56,6 +58,7 @@ class EffectPriors:
         Each category gets the spread that its levels show, and each expert's prior is matched in moments.
         """
         precisions, pull = np.full(self.columns, USUAL_SD**-2), np.zeros(len(likelihood.linear))
+        precisions[self.delays] = DELAY_SD**-2
         free = [next(iter(belief.contrast.weights)) for belief in self.beliefs.values()]
         precisions[free] = FLAT_SD**-2
         years = self._years_precision()

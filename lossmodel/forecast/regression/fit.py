@@ -102,9 +102,8 @@ class Regression:
     @cached_property
     def priors(self) -> EffectPriors:
         times = self.years.times if self.years else np.empty(0)
-        return EffectPriors(
-            self.risks.width, self.risks.blocks, _beliefs(self.coding, self.sample.config), times
-        )
+        beliefs = _beliefs(self.coding, self.sample.config)
+        return EffectPriors(self.risks.width, self.risks.blocks, self.coding.delay_columns, beliefs, times)
 
     @cached_property
     def likelihood(self) -> Quadratic:
