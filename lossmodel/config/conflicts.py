@@ -36,6 +36,10 @@ def _conflicts(config: Config) -> Iterator[Problem]:
             yield Problem(("opinions", place), "has no use with `forecast.frequency: constant`. Remove one")
     if config.forecast.year and not config.claims.date:
         yield Problem(("forecast", "year"), "needs claims.date, the column of loss dates or years")
+    deductible, limit = config.forecast.deductible, config.forecast.limit
+    if config.claims.basis == "ground_up" and deductible and limit and limit <= deductible:
+        message = "caps the whole loss, as claims.basis is ground_up, so nothing would be paid"
+        yield Problem(("forecast", "limit"), f"{message}. Add the deductible to it")
     yield from size_problems(config.claims)
     yield from _models(config)
 
