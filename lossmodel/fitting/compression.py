@@ -61,14 +61,18 @@ class Compression:
                 errors[:, bins] += sign * np.add.reduceat(probes.terms(points) * piece.counts, first, axis=1)
         return np.nan_to_num(np.abs(errors), nan=np.inf)
 
-    def refine(self, probes: Mixture, slack: float = 1.0) -> bool:
+    def refine(self, probes: Mixture, slack: float = 1.0, ranking: bool = False) -> bool:
         """Split bins until the likelihood is right at every probe. True if any were split.
 
         Splitting starts only past `slack` times the tolerance, so that sampling is not redone for a trifle.
+        For `ranking` the probes, each may err a little more, and by a quarter of its distance from the best.
         """
-        refined = False
+        refined, allowance = False, np.ones((len(probes), 1))
+        if ranking:
+            true = np.subtract(*_evaluate(probes, self.reference_nodes).T)
+            allowance[:, 0] = np.nan_to_num(4 + (true.max() - true) / 4 / TOLERANCE, nan=1, posinf=1)
         while True:
-            errors = [self._errors(probes, which) for which in range(3)]
+            errors = [self._errors(probes, which) / allowance for which in range(3)]
             together = np.hstack(errors)
             if together.sum(axis=1).max() <= TOLERANCE * (1 if refined else slack):
                 return refined

@@ -72,7 +72,9 @@ class Search:
             starts = fresh_starts(self.space, rng, count)
         else:
             starts = varied_starts(self.space, rng, [mode.position for mode in found], count)
-        return found + self.climb(starts)
+        # The ridges of a large book are long and narrow, and the last small gains along them take most steps.
+        claims = self.compression.sums.exact.counts.sum()
+        return found + self.climb(starts, EM_STEPS, float(np.clip(1e-7 * claims, 1e-3, 1e-2)))
 
     def explore(self, rng: np.random.Generator) -> Runs:
         """Waves of starts, until the runs agree on the best mode."""
@@ -114,7 +116,7 @@ class Search:
         while True:
             best = [highest(found) for found in runs]
             probes = highest([mode for found in best for mode in found], np.inf)
-            if not probes or not self.compression.refine(self._severity(probes)):
+            if not probes or not self.compression.refine(self._severity(probes), ranking=True):
                 return best
             # A false mode may have hidden true ones, so those far below it get another chance too.
             runs = [self.again(highest(found, np.inf)) for found in runs]
