@@ -33,6 +33,7 @@ from lossmodel.risk.estimator import Estimator
 
 NAMED = 10  # segments in a message
 MANY, FEWER_DRAWS = 100, 512  # of more segments, only so many draws each are held in memory
+IMMATERIAL = 0.02  # of the book's losses
 NOTABLE_ERROR = 0.02  # of a simulated 1-in-200 year
 COPULAS = {"gaussian": "Gaussian", "t": "t", "gumbel": "Gumbel"}
 
@@ -76,7 +77,10 @@ class Together:
 
 
 def taken_together(config: Config, book: Book, segments: Sequence[PricedSegment]) -> Together:
-    """No totals, and a finding, unless every segment with something at risk has an annual loss."""
+    """No totals, and a finding, unless every segment with something at risk has an annual loss.
+
+    The capital figures go on without segments that are too small both for a model and to matter.
+    """
     findings = crowded_dates(book.segments) if book.exposure else [PER_CLAIM_ONLY]
     names = [claims.segment for claims in book.segments if is_written(book, claims)]
     most = FEWER_DRAWS if len(names) > MANY else sys.maxsize
@@ -92,6 +96,12 @@ def taken_together(config: Config, book: Book, segments: Sequence[PricedSegment]
         if one.ground_up and one.insured and one.draws
     }
     missing = [name for name in names if name not in years]
+    if 0 < len(missing) < len(names) and (finding := _left_out(book, segments, missing)):
+        rest = _Book(config, book, {name: years[name] for name in names if name in years}, findings)
+        findings.append(finding)
+        if capital := guarded("The capital figures", findings, rest.capital):
+            capital = capital.model_copy(update={"basis": f"{capital.basis}, without {listed(missing)}"})
+        return Together([], findings, capital)
     if missing and len(book.segments) > 1 and not config.claims.signed:
         message = f"The book has no total, because there is no annual loss for {listed(missing, NAMED)}."
         remedy = "Merge those segments with others, or leave them out with claims.drop."
@@ -101,6 +111,24 @@ def taken_together(config: Config, book: Book, segments: Sequence[PricedSegment]
     whole = _Book(config, book, {name: years[name] for name in names}, findings)
     found = guarded("The totals", findings, whole.totals) if len(book.segments) > 1 else None
     return Together(found or [], findings, guarded("The capital figures", findings, whole.capital))
+
+
+def _left_out(book: Book, segments: Sequence[PricedSegment], missing: list[str]) -> Finding | None:
+    few = {
+        one.result.name for one in segments for each in one.result.findings if each.code == "too_few_claims"
+    }
+    if not few.issuperset(missing) or any(claims.event is not None for claims in book.segments):
+        return None
+    money = {claims.segment: claims.loss.sum() for claims in book.segments if is_written(book, claims)}
+    if (share := sum(money[name] for name in missing) / sum(money.values())) > IMMATERIAL:
+        return None
+    return Finding(
+        code="left_out_of_total",
+        level="warning",
+        message=f"The book's figures leave out {listed(missing, NAMED)}, with too few claims for a model and "
+        f"{percent(share)} of the past losses.",
+        remedy="Merge those segments with others. If one is a line of rare large losses, add a loading.",
+    )
 
 
 def _below_the_floor(model: BookModel) -> Iterator[Finding]:
