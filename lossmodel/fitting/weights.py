@@ -11,6 +11,7 @@ from scipy import special
 from lossmodel.arrays import Floats
 from lossmodel.fitting.data import FitData
 from lossmodel.fitting.pareto_tail import Exceedances, natural, threshold_leaving
+from lossmodel.posterior import spread_over
 from lossmodel.severity.base import Severity
 from lossmodel.severity.splice import cumulative_hazard
 
@@ -21,6 +22,7 @@ FAR_BEYOND = 20.0  # times the largest claim
 LEAST_SUPPORT = 1e-3
 BOOTSTRAPS = 1024
 DRAWS = 256
+KNOTS = 64  # between which the probability of passing the threshold is linear in the deductible
 LEAST_LOG_DENSITY = -500.0
 
 
@@ -82,11 +84,15 @@ class TailScore:
     def pointwise(self, model: Scored) -> Floats:
         sample = self.data.loo_sample
         small = sample.loss <= self.threshold
-        entries, place = np.unique(sample.entry[small], return_inverse=True)
-        reaching = model.severity.thinned(DRAWS).reaching(np.append(entries, self.threshold))
+        entries = np.unique(sample.entry[small])
+        knots = np.union1d(entries[spread_over(len(entries), KNOTS)], entries[-1:])
+        reaching = model.severity.thinned(DRAWS).reaching(np.append(knots, self.threshold))
+        passing = (reaching[:, -1:] / reaching[:, :-1]).mean(axis=0)
+        if len(knots) < len(entries):
+            passing = np.interp(entries, knots, passing)
         found = model.pointwise.copy()
         # A claim censored below the threshold may have been on either side.
-        below = np.log1p(-(reaching[:, -1:] / reaching[:, :-1]).mean(axis=0))[place]
+        below = np.log1p(-passing)[np.searchsorted(entries, sample.entry[small])]
         found[small] = np.where(sample.censored[small], 0, below)
         return found
 

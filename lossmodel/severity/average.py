@@ -39,6 +39,8 @@ class Average(Severity):
 
     def _joined(self, figure: Callable[..., Any], *each: Floats) -> Floats:
         """`figure` of every member, given its own draws' part of the arrays."""
+        if len(self.members) == 1:
+            return figure(self.members[0], *each)
         parts = [
             figure(one, *(values[places] for values in each))
             for one, places in zip(self.members, self._places, strict=True)

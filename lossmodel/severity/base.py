@@ -150,20 +150,24 @@ class Severity(ABC):
             for amount in self.masses[(above <= 1 - level) & (1 - level < above + on_mass)]:
                 return float(amount)
 
+        shares = self._each(1 / len(self)) if weights is None else weights / weights.sum()
+
         @cache
         def gap(y: float) -> float:
-            survival = np.average(self.survival(amount_at(y, self.line)), weights=weights)
+            survival = shares @ self.survival(amount_at(y, self.line))
             return np.log(max(survival / (1 - level), 1e-300))
 
-        low = high = self._place(np.nan if each is None else np.median(each))
-        width = 1.0 if each is None else 0.05
+        low = high = self._place(np.nan)
+        if each is not None:  # the heavier draws pull it above their median
+            low, high = map(self._place, np.sort(each)[[len(each) // 2, len(each) * 7 // 8]])
+        width = 1.0 if each is None else max(high - low, 0.01)
         while gap(high) > 0:
             low, high, width = high, high + width, 2 * width
         while gap(low) <= 0:
             if low < -FARTHEST:
                 return amount_at(low, self.line)
             low, high, width = low - width, low, 2 * width
-        return quantile_at(brentq(gap, low, high, xtol=1e-12), self.line)
+        return quantile_at(brentq(gap, low, high, xtol=1e-9), self.line)
 
     def _place(self, near: float) -> float:
         """Where on the line a search starts, given an amount that may be near its end."""

@@ -75,13 +75,14 @@ class Mixture(Severity):
         )
 
     def smooth_var(self, wanted: Floats) -> Floats:
-        def solved(draws: slice, guess: float) -> Floats:
-            own = self.take(draws)
-            reach, shares = np.ascontiguousarray(self._reach[draws]), np.ascontiguousarray(wanted[draws])
-            return quantile_each(self.codes, own.parameters, own.weights, self.line, reach, shares, guess)
+        def solved(guess: float, *each: Floats) -> Floats:
+            parameters, weights, reach, shares = map(np.ascontiguousarray, each)
+            return quantile_each(self.codes, parameters, weights, self.line, reach, shares, guess)
 
-        typical = np.median(solved(slice(None, None, len(self) // 5 + 1), self._place(np.nan)))
-        return solved(slice(None), self._place(typical))
+        each, guess = (self.parameters, self.weights, self._reach, wanted), self._place(np.nan)
+        if len(self) > 50:  # five draws find the others a start
+            guess = self._place(np.sort(solved(guess, *(one[:: len(self) // 5] for one in each)))[2])
+        return solved(guess, *each)
 
     def tail_index(self) -> Floats:
         index = np.full(len(self), np.inf)
