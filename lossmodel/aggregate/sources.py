@@ -48,12 +48,12 @@ class Source:
         severity, rate = self.severity.thinned(PROBES).draws, float(np.median(self.counts.draws.mean))
         logs = np.arange(-40.0, 100.0, 2)
         for _ in range(2):  # the second pass covers finely what the first finds
-            amounts = severity.floor + np.exp(logs)
+            amounts = severity.floor * 0.999 + np.exp(logs)  # every payment may be the floor itself
             survival = survivals(severity, amounts).mean(axis=0)
             first = max(int(np.count_nonzero(survival > 0.999 * survival[0])) - 1, 0)
             last = int(np.count_nonzero(survival[:-1] > RAREST / max(rate, 1)))
             logs = np.linspace(logs[first], logs[max(last, first + 1)], 160)
-        return amounts, rate * survival
+        return amounts, rate * survival.clip(1e-100)  # a deductible may leave nothing to pay
 
 
 def paired(sources: Sequence[Source]) -> list[Source]:
