@@ -39,7 +39,7 @@ class AggregateLoss:
         return AggregateLoss(
             [source.thinned(most) for source in self.sources],
             {layer: costs.thinned(most) for layer, costs in self.layer_costs.items()},
-            replace(self.tails, each=self.tails.each.thinned(most), curves=[]),
+            replace(self.tails, each=self.tails.each.thinned(most)),
             self.largest,
         )
 
