@@ -127,13 +127,14 @@ def _start(space: ParameterSpace, mode: Mode) -> dict[Any, Any]:
 def model_at_modes(
     space: ParameterSpace, compression: Compression, tilt: Tilt, runs: Runs
 ) -> tuple[pm.Model, list[Mode]]:
-    """The model on nodes that are right at these modes, with its chains set to start at the highest."""
+    """The model on nodes that are right at these modes. A mixture's chains start at the highest."""
     if modes := Search(space, compression).finished(runs):
         compression.coarsen(FINER)
         compression.refine(space.severity(np.array([mode.position for mode in modes])))
     model = build_model(space, compression, tilt)
-    for name, value in _start(space, modes[0]).items() if modes else ():
-        model.set_initval(model[name], value)
+    if modes and len(space.families) > 1:  # or each chain would label the components its own way
+        for name, value in _start(space, modes[0]).items():
+            model.set_initval(model[name], value)
     return model, modes
 
 
