@@ -75,7 +75,7 @@ class TailScore:
         A power tail that takes its index from mid-sized claims scores almost as well as the truth within the
         claims, and beyond them is wrong by orders of magnitude.
         """
-        severity, heavier = model.severity.thinned(DRAWS), []
+        severity, heavier = model.severity.thinned(DRAWS), list[float]()
         for amounts, logs in self._extrapolations:
             own = np.nan_to_num(np.diff(severity.log_survival(amounts))[:, 0], nan=-np.inf, neginf=-np.inf)
             heavier.append(1 - np.searchsorted(logs, own).mean() / len(logs))

@@ -154,7 +154,7 @@ class Severity(ABC):
 
         @cache
         def gap(y: float) -> float:
-            survival = shares @ self.survival(amount_at(y, self.line))
+            survival = float(shares @ self.survival(amount_at(y, self.line)))
             return np.log(max(survival / (1 - level), 1e-300))
 
         low = high = self._place(np.nan)

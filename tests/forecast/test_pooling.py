@@ -4,6 +4,7 @@ from scipy import stats
 
 from benchmarks.credibility import held_out_errors
 from lossmodel.forecast.pooling import Collective, Scale
+from lossmodel.portfolio.credibility import _nearest
 from tests.portfolio.builders import book_of, concluded
 from tests.support import codes, model_of, results_of, severity_of
 
@@ -51,6 +52,17 @@ def test_an_unlike_line_stays_apart_and_does_not_keep_the_others_apart():
 def test_segments_share_the_error_of_what_they_borrow():
     (first, _), (second, _), *_ = pooled_normals(np.zeros(12), np.full(12, 1.0), np.random.default_rng(4))
     assert np.corrcoef(first, second)[0, 1] > 0.3
+
+
+def test_the_nearest_draws_follow_the_pooled_ones_and_few_repeat():
+    rng = np.random.default_rng(6)
+    own, pooled = (
+        {name: rng.normal(mean, sd, 2048) for name in ("tail", "level")} for mean, sd in ((0, 1), (0.3, 0.6))
+    )
+    rows = _nearest(own, pooled, 2048)
+    assert stats.kstest(own["tail"][rows], stats.norm(0.3, 0.6).cdf).statistic < 0.04
+    # Importance sampling would reach 1,090, and the single nearest draws about 600.
+    assert 2048**2 / np.square(np.bincount(rows)).sum() > 900
 
 
 def test_a_thin_segments_prices_borrow_from_like_ones_only():

@@ -246,3 +246,15 @@ def test_each_case_of_the_sensitivity_matches_a_run_of_that_case():
         ):
             assert value == pytest.approx(wanted, abs=0.1 * (estimate.high - estimate.low))
     assert not cases
+
+
+def test_a_large_books_total_from_fewer_draws_is_the_same_within_its_error(monkeypatch):
+    book = book_of(claims_of(dict.fromkeys("abc", 100)), claims={**DATED, "segment": "line"}, **STEADY)
+    every = concluded(*book, dict.fromkeys("abc", LOGNORMAL), doubt=0.1).totals
+    monkeypatch.setattr("lossmodel.portfolio.together.MANY", 2)
+    for few, whole in zip(
+        concluded(*book, dict.fromkeys("abc", LOGNORMAL), doubt=0.1).totals, every, strict=True
+    ):
+        found, wanted = few.headline.one_in_200, whole.headline.one_in_200
+        assert found.ess <= 512 < wanted.ess
+        assert found.value == pytest.approx(wanted.value, abs=3 * found.mc_error)
