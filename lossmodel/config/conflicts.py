@@ -99,6 +99,11 @@ def _models(config: Config) -> Iterator[Problem]:
         yield Problem(("select",), message)
     allowed = [name for name, family in FAMILIES.items() if family.signed or not signed]
     for name, model in (config.models or {}).items():
+        if model.components and not model.free_parameters and any(one.at for one in config.opinions):
+            message = (
+                "has every parameter fixed, so no opinion of claim size can move it. Remove one of the two"
+            )
+            yield Problem(("models", name), message)
         for index, component in enumerate(model.components):
             if component.family not in allowed:
                 message = f"{component.family} cannot fit signed data. Choose from {', '.join(allowed)}"
