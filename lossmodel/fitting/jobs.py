@@ -15,6 +15,7 @@ from lossmodel.fitting.compression import Compression
 from lossmodel.fitting.data import FitData
 from lossmodel.fitting.em import fit_em
 from lossmodel.fitting.fit import Fit
+from lossmodel.fitting.known import fit_known
 from lossmodel.fitting.search import Runs, Search
 from lossmodel.fitting.space import ParameterSpace
 
@@ -58,6 +59,8 @@ class Job:
     def run(self) -> Fit:
         compile_kernels()
         started, space = perf_counter(), ParameterSpace(self.model, self.data.summary)
+        if not space.size:
+            return fit_known(self.data, self.name, space, self.method)
         # A stated prior could keep the search away from the likelihood's highest mode.
         stated = any(component.priors for component in self.model.components)
         runs = None if stated and self.method == "em" else self.modes(space)
