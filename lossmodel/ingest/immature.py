@@ -62,13 +62,17 @@ def _by_year(claims: Claims, cells: pl.DataFrame) -> pl.DataFrame:
         rows = np.arange(0, len(claims) - step, step)  # one of each run, since the order may have a cycle
         some = _by_year(claims.take(rows + np.random.default_rng(0).integers(step, size=len(rows))), cells)
         return some.with_columns(pl.exclude("year") * step)
-    rows = pl.DataFrame({"year": claims.date, "loss": claims.loss}).with_columns(pl.col("year").dt.year())
+    rows = pl.DataFrame({"year": claims.date, "loss": claims.loss})
+    rows = rows.with_columns(pl.col("year").dt.year(), capped="loss")
+    if "limit" not in claims.shared_terms():  # only as much of each as every year's terms would have paid
+        cap = rows.with_columns(cap=claims.limit).group_by("year").agg(pl.col("cap").quantile(0.25))["cap"]
+        rows = rows.with_columns(capped=pl.col("loss").clip(upper_bound=cap.min()))
     if "truncation" not in claims.shared_terms():  # only claims that every year's terms would have shown
         entry = (
             rows.with_columns(entry=claims.truncation).group_by("year").agg(pl.median("entry"))["entry"].max()
         )
         rows = rows.filter(pl.col("loss") >= entry)
-    size = pl.col("loss").abs().log() if not claims.signed else pl.col("loss") * 0
+    size = pl.col("capped").abs().log() if not claims.signed else pl.col("loss") * 0
     rows = rows.with_columns(size=size - size.mean())
     seen = rows.group_by("year").agg(
         count=pl.len().cast(float), total=pl.sum("size"), squares=(pl.col("size") ** 2).sum()

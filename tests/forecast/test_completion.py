@@ -257,3 +257,14 @@ def test_a_few_claims_are_not_made_wild_by_their_delays():
         for more in ({}, {"report_date": "known", "valuation": "2026-12-31"})
     )
     assert delayed.high / delayed.low < 2 * plain.high / plain.low
+
+
+def test_a_lower_limit_in_the_last_year_is_no_sign_of_immaturity():
+    years = np.arange(4000) % 8 + 2019
+    limits = np.where(years == 2026, 3000, np.nan)
+    paid = np.fmin(np.random.default_rng(0).lognormal(8, 1.2, 4000), limits)
+    frame = pl.DataFrame({"paid": paid, "year": years, "limit": limits}).fill_nan(None)
+    book = Simulated(frame, {"amount": "paid", "date": "year", "limit": "limit"}, 0, 0, 0)
+    assert "last_period_low" not in codes(completed(book).findings)
+    halved = replace(book, frame=frame.with_columns(paid=np.where(years == 2026, paid / 2, paid)))
+    assert "last_period_low" in codes(completed(halved).findings)
