@@ -103,8 +103,6 @@ class Model(Section):
         stated = any("weight" in component.priors for component in self.components)
         if stated and (self.weights is not None or len(self.components) == 1):
             raise ValueError("a weight has a prior, but the weights are known: keep one or the other")
-        if self.components and self.free_parameters == 0:
-            raise ValueError("every parameter is fixed, so there is nothing to fit: leave one uncertain")
         return self
 
     @classmethod
