@@ -64,15 +64,15 @@ def _try_priors(book: "Book", config: Config) -> None:
 
 
 def _may_contradict(config: Config, claims: Claims) -> bool:
-    """Weak priors meet any one view of a quantile that lies among the claims."""
+    """Weak priors meet views of any one quantile that lies among the claims."""
     stated = {
         name for model in (config.models or {}).values() for part in model.components for name in part.priors
     }
     opinions = [opinion for opinion in config.opinions if opinion.at is not None]
-    if len(opinions) != 1 or stated:
+    if len({(one.quantity, one.at) for one in opinions}) != 1 or stated:
         return bool(opinions) or "weight" in stated
-    values = [value for _, value in opinions[0].points] if opinions[0].quantity == "var" else []
-    return not (values and claims.loss.min() < values[0] < claims.loss.max())
+    values = [value for one in opinions if one.quantity == "var" for _, value in one.points[:1]]
+    return not any(claims.loss.min() < value < claims.loss.max() for value in values)
 
 
 def reconciliation_table(reconciliation: Reconciliation, currency: str | None) -> Table:
