@@ -20,6 +20,7 @@ from lossmodel.cli import app
 from lossmodel.ingest import read_book
 from lossmodel.notebook.reference import api_page
 from lossmodel.starter.sample import sample_book
+from tests.forecast.rated_books import Rated
 from tests.pipeline.sites import KERNELS
 from tests.support import body_and_tail, model_of, results_of
 
@@ -190,6 +191,14 @@ def test_the_forecast_page(tmp_path):
     [settings] = settings_of("forecast.md")
     segment = with_own_damage(settings, tmp_path)
     assert segment.forecast.year == 2028 and -0.03 < segment.fit().estimate("frequency_trend").value < 0.01
+
+
+def test_the_covariates_page_prices_one_risk(tmp_path):
+    [settings] = settings_of("covariates.md")
+    Rated().claims(500, np.random.default_rng(12)).write_csv(tmp_path / "claims.csv")
+    results = analyse(config_from(settings | {"models": {"one": model_of("lognormal")}}, tmp_path))
+    names = run_python("covariates.md", results=results)
+    assert names["var"] > names["fit"].severity.ppf(0.99)
 
 
 @pytest.mark.slow
