@@ -138,7 +138,8 @@ def _figures(segment: FittedSegment, terms: Credibility) -> dict[str, Floats]:
         if exposure and comparable and draws.counts:
             rate = thinned(draws.counts.draws.mean) * _reach(severity, terms) / exposure.forecast
             found["frequency"] = np.log(np.maximum(rate, 1e-300))
-    return {name: values for name, values in found.items() if np.isfinite(values).all()}
+    # A figure that is known has nothing to borrow.
+    return {name: values for name, values in found.items() if 1e-9 < np.ptp(values) < np.inf}
 
 
 def _all_seen(claims: Claims, exposure: Exposure, floor: float) -> bool:
