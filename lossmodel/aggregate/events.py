@@ -19,10 +19,11 @@ class Events:
     shares: sparse.csr_array  # (events, entries): each entry's share of its event
     segments: Ints  # of each entry
     counts: Floats  # its claims
+    limits: Floats  # the most that one of them can be
     growth: float  # the elasticity of an event's claims in a segment to its total
 
     @classmethod
-    def of(cls, event: Ints, segment: Ints, amounts: Floats) -> Self:
+    def of(cls, event: Ints, segment: Ints, amounts: Floats, limits: Floats | float = np.inf) -> Self:
         """From claims whose events are numbered from 0."""
         totals = np.bincount(event, amounts)
         event = totals.argsort(stable=True).argsort()[event]
@@ -39,6 +40,7 @@ class Events:
             sparse.csr_array((shares, (event[first], np.arange(len(first))))),
             segment[first],
             np.diff(first, append=len(event)).astype(float),
+            np.maximum.reduceat(np.broadcast_to(limits, len(order))[order], first),
             float(np.clip(growth, 0, 1)),
         )
 
@@ -56,17 +58,14 @@ class Events:
         """For each entry: its event's place in `totals`, its segment, its amount and its number of claims.
 
         A larger storm has more claims, and a larger fire larger ones. `growth` says which these events are.
+        Claims that would pass their limit become more claims at it.
         """
         first = np.searchsorted(self.totals, totals) - self._similar // 2
         like = first.clip(0, len(self.totals) - self._similar) + rng.integers(self._similar, size=len(first))
         found, more = self.shares[like].tocoo(), (totals / self.totals[like]) ** self.growth
         event, entry = found.row.astype(np.int64), found.col
-        return (
-            event,
-            self.segments[entry],
-            found.data * totals[event],
-            np.maximum(self.counts[entry] * more[event], 1),
-        )
+        amounts, counts = found.data * totals[event], np.maximum(self.counts[entry] * more[event], 1)
+        return event, self.segments[entry], amounts, np.maximum(counts, amounts / self.limits[entry])
 
     def mix(self, segments: int, up_to: float = np.inf) -> Floats:
         """Each segment's share of the money in the events up to a size."""

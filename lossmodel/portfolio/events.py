@@ -18,6 +18,7 @@ from lossmodel.claims import NO_EVENT, Claims
 from lossmodel.config import Config
 from lossmodel.config.measures import Measures
 from lossmodel.fitting.summary import LEAST_AMOUNTS, LEAST_CLAIMS
+from lossmodel.forecast.regression.policies import Policies
 from lossmodel.ingest import Book
 from lossmodel.ingest.evident import evident_threshold
 from lossmodel.ingest.exposure import Exposure
@@ -147,19 +148,20 @@ class EventClaims:
         rows, places = self._paying, {name: place for place, name in enumerate(names)}
         segments = np.array([places.get(claims.segment, -1) for claims in self.book.segments])
         event = np.unique(rows["event"].to_numpy(), return_inverse=True)[1]
-        found = Events.of(event, segments[rows["segment"].to_numpy()], rows["paid"].to_numpy())
+        found = Events.of(event, segments[rows["segment"].to_numpy()], *rows["paid", "most"].to_numpy().T)
         return replace(found, totals=found.totals * median / np.median(found.totals))
 
 
 def _rows(claims: Claims, config: Config) -> pl.DataFrame:
-    stated = config.forecast
-    deductible = claims.deductible if stated.deductible is None else stated.deductible
+    priced = Policies.of(claims, config)
+    deductible = priced.deductible
     columns = {
         "place": np.arange(len(claims)),
         "event": claims.event,
         "loss": claims.loss,
         "censored": claims.censored,
-        "paid": np.maximum(np.minimum(claims.loss, stated.limit or np.inf) - deductible, 0),
+        "paid": np.maximum(np.minimum(claims.loss, priced.limit) - deductible, 0),
+        "most": priced.limit - deductible,
         "least": claims.truncation,
         "least_paid": np.maximum(claims.truncation - deductible, 0),
         "trend": claims.trend,

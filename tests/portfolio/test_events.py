@@ -112,6 +112,17 @@ def test_a_crowded_date_is_named_and_an_ordinary_book_has_none(count):
     assert not found(dates, event=np.append(np.full(count, -1), np.full(extra, 7)))
 
 
+def test_no_claim_of_an_event_passes_its_policy_limit():
+    rng = np.random.default_rng(5)
+    event = rng.integers(100, size=400)
+    columns = {"loss": rng.lognormal(8, 1.2, 400).clip(max=1e4), "storm": event, "day": days(100, rng)[event]}
+    tower = [{"name": f"from {low}", "attachment": low, "limit": 5000} for low in (5000, 10_000)]
+    settings = STEADY | {"programme": [{"tower": tower}], "simulation": {"years": 10_000}}
+    within, above = results_of(columns, DATED | {"event": "storm", "limit": 1e4}, **settings).capital.treaties
+    assert within.expected_recovery == pytest.approx((columns["loss"] - 5000).clip(0).sum() / 20, rel=0.15)
+    assert above.expected_recovery == pytest.approx(0, abs=1e-6)
+
+
 def test_the_days_beside_a_quiet_season_are_not_called_crowded():
     books = [days(20_000, np.random.default_rng(seed)) for seed in range(20)]
     summers = [dates[dates.astype("datetime64[M]").view(np.int64) % 12 // 3 == 2] for dates in books]
