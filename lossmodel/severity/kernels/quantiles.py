@@ -10,6 +10,7 @@ from lossmodel.severity.kernels.layers import mixed_survival
 
 FARTHEST = 690.0  # on the log scale; a quantile beyond e^690 counts as infinite
 WIDTH, GAP = 1e-11, 1e-12  # of the last bracket, and of the log survival, at which a search ends
+LAST_STEP = 1e-6  # an interpolation this short errs by about its square, so it needs no check
 
 type Line = tuple[float, float, float]  # the floor; without one, a centre and a spread
 
@@ -40,12 +41,15 @@ def _gap(y: float, line: Line, draw: tuple[Ints, Floats, Floats, Floats], wanted
 def _root(guess: float, line: Line, draw: tuple[Ints, Floats, Floats, Floats], wanted: float) -> float:
     """Bracketed outwards from the guess, and then by Chandrupatla's method: a is the latest point."""
     a, at_a = guess, _gap(guess, line, draw, wanted)
-    b, at_b, width = a, at_a, 0.1 if at_a > 0 else -0.1
+    width = 0.6 * abs(at_a) + 1e-9 if abs(at_a) < 1.5 else 1.0
+    b, at_b, width = a, at_a, width if at_a > 0 else -width
     while (at_a > 0) == (at_b > 0):
         if abs(a) > FARTHEST and a * width > 0:
             return a  # the level is reached at once above the floor, or never
-        b, at_b, a, width = a, at_a, a + width, 4 * width
+        b, at_b, a = a, at_a, a + width
         at_a = _gap(a, line, draw, wanted)
+        # A little beyond where the secant meets zero.
+        width *= min(1.1 * at_a / (at_b - at_a) + 0.01, 8.0) if 2 * abs(at_a) < abs(at_b) else 4.0
     share = min(max(at_a / (at_a - at_b), 0.01), 0.99)
     while abs(b - a) > WIDTH and abs(at_a) > GAP:
         y = a + share * (b - a)
@@ -59,6 +63,8 @@ def _root(guess: float, line: Line, draw: tuple[Ints, Floats, Floats, Floats], w
         if rise**2 < across and (1 - rise) ** 2 < 1 - across:  # where inverse quadratic interpolation is safe
             share = at_a / (at_b - at_a) * at_c / (at_b - at_c)
             share += (c - a) / (b - a) * at_a / (at_c - at_a) * at_b / (at_c - at_b)
+            if abs(share * (b - a)) < LAST_STEP and abs(at_a) < LAST_STEP:
+                return a + share * (b - a)
         least = 0.5 * WIDTH / abs(b - a)
         share = min(max(share, least), 1 - least)
     return a
