@@ -33,6 +33,12 @@ NOTABLE_WEIGHT = 0.05
 BODY_POWER = 0.5  # of the ELPD that weighs the mixtures in a splice's body
 MOST_FROM_BODY = 3.0  # in log weight among thresholds, so that a poor body cannot choose the tail
 SPLICED_PRIOR = 2 / 3  # the prior weight of tails that answer to the large claims alone
+BODY_ALONE = Finding(
+    code="too_few_for_tail",
+    level="warning",
+    message="A Pareto tail needs more claims, so the figures are those of the spliced model's body alone.",
+    remedy="Merge the segment with a similar one, or leave out `models` and `select`.",
+)
 
 
 @dataclass(frozen=True)
@@ -79,6 +85,12 @@ def combine(
 ) -> Candidates:
     """`fits` are of the models' components alone. That of a spliced model's body gives way to the splice."""
     score, bodies = TailScore.of(data), {fit.facts.model: fit for fit in fits}
+    if not score.ladder and all(model.tail for name, model in models.items() if pinned in (None, name)):
+        plain = {
+            name: one.model_copy(update={"tail": None}) for name, one in models.items() if one.components
+        }
+        found = combine(data, fits, plain, pinned if pinned in plain else None, opinions, rng)
+        return replace(found, findings=[BODY_ALONE, *found.findings])
     fits = [fit for fit in fits if models[fit.facts.model].tail is None]
     mixtures = [fit for fit in fits if _usable(fit)]
     splices = []
