@@ -69,6 +69,8 @@ def _conflicts_in_the_rest(settings: dict[str, Any], invalid: list[Problem]) -> 
     rest = copy.deepcopy(settings)
     removed = set()
     for keys, *_ in invalid:
+        if not keys:  # the config as a whole is at fault
+            return []
         in_claims = keys[0] == "claims" and len(keys) > 1
         (rest["claims"] if in_claims else rest).pop(str(keys[in_claims]), None)
         removed.add(".".join(map(str, keys[: in_claims + 1])))

@@ -206,3 +206,8 @@ def test_any_damage_gives_a_config_or_a_clear_error(load, start, length, damage)
     with contextlib.suppress(InputError):
         config = load(FULL[:start] + damage + FULL[start + length :])
         assert load(config.as_yaml()).as_yaml() == config.as_yaml()
+
+
+def test_a_fault_of_the_whole_config_is_an_input_error():
+    with pytest.raises(InputError, match="needs components"):
+        config_from({"claims": {"amount": "paid"}, "models": {"spliced": {"tail": {}}}})
