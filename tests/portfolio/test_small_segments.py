@@ -41,3 +41,14 @@ def test_a_frequency_that_is_mostly_unseen_is_called_an_extrapolation(deductible
     assert (
         "few_losses_seen" in codes(results_of(columns, settings, models=MODELS).segments[0].findings)
     ) == warned
+
+
+def test_too_few_claims_for_a_named_splice_are_priced_on_its_body():
+    spliced = model_of("lognormal").model_dump(exclude_unset=True) | {"tail": "generalised_pareto"}
+    named, pinned, plain = (
+        results_of(LOSSES[:15], **settings).segments[0]
+        for settings in ({"models": {"lognormal": spliced}}, {"select": "spliced"}, {"models": MODELS})
+    )
+    assert "too_few_for_tail" in codes(named.findings) & codes(pinned.findings)
+    assert named.fit().estimate("var", 0.99) == plain.fit().estimate("var", 0.99)
+    assert pinned.selected == "average"
