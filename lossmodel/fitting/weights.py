@@ -20,6 +20,7 @@ TAIL_CLAIMS = 1.5  # times the square root of all claims
 TAIL, WHOLE_RANGE = 0.3, 0.05
 FAR_BEYOND = 20.0  # times the largest claim
 LEAST_SUPPORT = 1e-3
+SUPPORT_CLAIMS = (50, 1000)  # it fades in between these: in a small file all claims are mid-sized
 BOOTSTRAPS = 1024
 DRAWS = 256
 KNOTS = 64  # between which the probability of passing the threshold is linear in the deductible
@@ -79,7 +80,8 @@ class TailScore:
         for amounts, logs in self._extrapolations:
             own = np.nan_to_num(np.diff(severity.log_survival(amounts))[:, 0], nan=-np.inf, neginf=-np.inf)
             heavier.append(1 - np.searchsorted(logs, own).mean() / len(logs))
-        return float(np.clip(2 * np.mean(heavier or [1]), LEAST_SUPPORT, 1))
+        power = np.interp(np.log(self.data.summary.sums.exact.counts.sum()), np.log(SUPPORT_CLAIMS), [0, 1])
+        return float(np.clip(2 * np.mean(heavier or [1]), LEAST_SUPPORT, 1) ** power)
 
     def pointwise(self, model: Scored) -> Floats:
         sample = self.data.loo_sample
