@@ -1,8 +1,9 @@
 """The default candidates on each public claim file, under three seeds.
 
-Usage: python -m benchmarks.public_books FOLDER [FILE ...]
+Usage: python -m benchmarks.public_books [FILE ...]
 """
 
+import os
 import sys
 from pathlib import Path
 
@@ -35,7 +36,7 @@ def disagreement(estimates) -> float:
 
 def main(folder: Path, books: list[str]) -> None:
     print(
-        "| File | Selected | Converged | VaR 99% | Seeds' range, sd | Limited mean | Seeds' range, sd |",
+        "| File | Weight of the splice | Converged | VaR 99% | Seeds' range, sd | Limited mean | Seeds' range, sd |",
         end="",
     )
     print(" Above the fifth largest: actual, expected |")
@@ -43,8 +44,10 @@ def main(folder: Path, books: list[str]) -> None:
     for book in books or BOOKS:
         segments = [segment_of(folder, book, seed) for seed in SEEDS]
         chosen = [segment.fit() for segment in segments]
-        fits = [fit for segment in segments for fit in segment.fits if fit.method == "bayes"]
-        row = [book, ", ".join(dict.fromkeys(fit.model for fit in chosen))]
+        fits = [
+            fit for segment in segments for fit in segment.fits if fit.method == "bayes" and not fit.weights
+        ]
+        row = [book, f"{chosen[0].weights['spliced']:.0%}"]
         row.append(f"{sum(fit.converged for fit in fits)} of {len(fits)}")
         for figure in (("var", 0.99), ("limited_mean", segments[0].largest)):
             estimates = [fit.estimate(*figure) for fit in chosen]
@@ -57,4 +60,4 @@ def main(folder: Path, books: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2:])
+    main(Path(os.environ["LOSSMODEL_PUBLIC_CLAIMS"]), sys.argv[1:])
