@@ -36,7 +36,7 @@ def disagreement(estimates) -> float:
 
 def main(folder: Path, books: list[str]) -> None:
     print(
-        "| File | Weight of the splice | Converged | VaR 99% | Seeds' range, sd | Limited mean | Seeds' range, sd |",
+        "| File | Spliced | Converged | VaR 99% | Seeds' range, sd | Limited mean | Seeds' range, sd |",
         end="",
     )
     print(" Above the fifth largest: actual, expected |")
