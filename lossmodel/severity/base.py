@@ -161,6 +161,8 @@ class Severity(ABC):
         if each is not None:  # the heavier draws pull it above their median
             low, high = map(self._place, np.sort(each)[[len(each) // 2, len(each) * 7 // 8]])
         width = 1.0 if each is None else max(high - low, 0.01)
+        if np.isnan(gap(low) + gap(high)):  # a draw of a fit that failed to converge
+            return np.nan
         while gap(high) > 0:
             low, high, width = high, high + width, 2 * width
         while gap(low) <= 0:

@@ -105,6 +105,13 @@ def test_quantiles_and_layers(case):
             assert severity.layer(low, high)[0] == pytest.approx(float(wanted), rel=1e-7)
 
 
+@pytest.mark.parametrize("shape", [1e-6, 1e-9, 6e-15])
+def test_a_gamma_with_a_tiny_shape_keeps_its_survival_above_a_threshold(shape):
+    severity, z = severity_of(("gamma", 60_000 * shape, shape), floor=25_000), [25_200, 50_000, 400_000]
+    exact = [mp.gammainc(shape, x / 60_000) / mp.gammainc(shape, 25_000 / 60_000) for x in z]
+    assert severity.reaching(z)[0] == pytest.approx([float(one) for one in exact], rel=1e-6)
+
+
 def test_a_gamma_censored_far_out_has_a_finite_likelihood():
     exact_losses = np.array([0.5, 1, 2, 3, 4])
     claims = Claims.of([*exact_losses, 900], limit=800)

@@ -4,6 +4,7 @@ import math
 
 LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
 PRECISION = 1e-15
+LEAST_SHAPE = 1e-7
 MAX_TERMS = 50_000  # the expansions need about sqrt(shape) terms; past this the answer is NaN
 
 type Convergents = tuple[float, float, float, float]  # of a continued fraction: p / q, then the one before
@@ -57,6 +58,9 @@ def log_gamma_tail(shape: float, z: float) -> float:
         return 0.0
     if z > 1e300:
         return -z
+    # For a tiny shape 1 - P is all rounding, which a search would take for likelihood. Q is then
+    # proportional to the shape.
+    smaller, shape = math.log(min(shape / LEAST_SHAPE, 1.0)), max(shape, LEAST_SHAPE)
     front = shape * math.log(z) - z - math.lgamma(shape)
     if z < shape + 1:
         term = total = 1 / shape
@@ -64,14 +68,14 @@ def log_gamma_tail(shape: float, z: float) -> float:
             term *= z / (shape + n)
             total += term
             if term < total * PRECISION:
-                return math.log1p(-math.exp(front) * total)
+                return smaller + math.log1p(-math.exp(front) * total)
         return math.nan
     first = z + 1 - shape  # of the continued fraction's denominators
     convergents = (1 / first, 1.0, 0.0, 1 / first)
     for n in range(1, MAX_TERMS):
         convergents = _deepened(convergents, n * (shape - n), first + 2 * n)
         if _converged(convergents):
-            return front + math.log(convergents[0] / convergents[1])
+            return smaller + front + math.log(convergents[0] / convergents[1])
         convergents = _rescaled(convergents)
     return math.nan
 
