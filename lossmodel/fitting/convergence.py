@@ -43,12 +43,12 @@ def _effective_size(values: Floats, chains: Chains | None) -> float:
     def scatter(groups: Ints) -> tuple[float, int]:
         """The variance of the values' sum if only the groups are independent, and its degrees of freedom."""
         totals, others = np.bincount(groups, centred), int(np.count_nonzero(np.bincount(groups))) - 1
-        return totals @ totals * (others + 1) / max(others, 1), others
+        return float(totals @ totals) * (others + 1) / max(others, 1), others
 
     (error, _), (between_runs, others) = scatter(chains.chain), scatter(chains.run)
     if others and between_runs > error * special.chdtri(others, 0.001) / others:
         error = between_runs
-    return float(len(values) * squares / max(error, squares))
+    return float(len(values) * squares / max(error, float(squares)))
 
 
 def _r_hat(values: Floats, groups: Ints) -> float:
@@ -58,7 +58,7 @@ def _r_hat(values: Floats, groups: Ints) -> float:
         return 1.0
     means = sums / sizes
     within, gaps = (
-        max(squares - sums @ means, 1e-300) / (len(values) - len(sizes)),
+        max(float(squares - sums @ means), 1e-300) / (len(values) - len(sizes)),
         means - means.sum() / len(means),
     )
     return float(np.sqrt(1 - len(sizes) / len(values) + gaps @ gaps / (len(sizes) - 1) / within))
@@ -82,7 +82,7 @@ def precision(draws: Floats, chains: Chains | None = LAYOUT) -> Convergence:
     scores, r_hat, error = (
         special.ndtri(rank),
         1.0,
-        0.5 / np.sqrt(_effective_size(1.0 * (rank <= 0.5), chains)),
+        0.5 / np.sqrt(_effective_size((rank <= 0.5).astype(float), chains)),
     )
     if chains:
         # Split by run and by half of the time, so that R-hat also sees a drift that all runs share.

@@ -54,7 +54,7 @@ def _rows(severity: Severity, models: list[str]) -> Floats:
 
 
 def _from_rows(group: "xr.DataTree", floor: float) -> Average:
-    rows, members = group["rows"].values.reshape(-1, group.sizes["column"]), list[Severity]()
+    rows, members = np.asarray(group["rows"]).reshape(-1, group.sizes["column"]), list[Severity]()
     masses, models = np.array(group.attrs["masses"].split(), dtype=float), group.attrs["models"].split(", ")
     present, member = np.unique(rows[:, 0].astype(np.int64), return_inverse=True)
     for m, model in enumerate(present):

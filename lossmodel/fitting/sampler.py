@@ -21,6 +21,7 @@ from lossmodel.fitting.proposal import Proposal
 from lossmodel.fitting.search import RUNS, Mode, Runs, Search
 from lossmodel.fitting.space import ParameterSpace
 from lossmodel.posterior import Chains
+from lossmodel.priors.observables import Tilt
 from lossmodel.severity.mixture import Mixture
 
 # Each round has KEPT times this many steps. The end of this list is the bound on the work.
@@ -126,7 +127,7 @@ class Sampler:
     ) -> tuple[Floats, Floats, Floats, int]:
         """`run_chains`. With a tilt, the kernel only proposes, and each step is judged here."""
         given = self.target(), proposal.clusters
-        if not self.tilt:
+        if isinstance(self.tilt, Tilt) and not self.tilt:
             return run_chains(here, *given, strides, thinning, 0.0, self.rng)
         tilt, tried, accepted, kept = self.tilt(self.space.severity(here)), [], 0, []
         for step, stride in enumerate(np.ascontiguousarray(strides.T), 1):
@@ -147,7 +148,7 @@ class Sampler:
 
     def _round(self, proposal: Proposal, starts: Floats, fresh_share: float, thinning: int) -> Round:
         shares = [fresh_share, *np.full(len(STRIDES), (1 - fresh_share) / len(STRIDES))]
-        strides = self.rng.choice([1.0, *STRIDES], (CHAINS, KEPT * thinning), p=shares)
+        strides = self.rng.choice(np.array([1.0, *STRIDES]), (CHAINS, KEPT * thinning), p=shares)
         draws, values, tried, accepted = self._chains(proposal, starts.copy(), strides, thinning)
         fresh = tried[strides == 1]
         return Round(draws[:, -KEPT:], values[:, -KEPT:], thinning, accepted / max(len(fresh), 1), fresh)

@@ -136,7 +136,7 @@ def highest(modes: list[Mode], within: float = WITHIN, most: int = MOST_MODES) -
         np.array([mode.value for mode in ranked]),
     )
     gaps = np.abs(positions[:, None] - positions).max(axis=2) + 10 * (np.abs(values[:, None] - values) >= 0.1)
-    kept, nearest = [], np.full(len(ranked), np.inf)
+    kept, nearest = list[int](), np.full(len(ranked), np.inf)
     for apart in (1.5, 0.2):
         while len(kept) < most and (far := nearest >= apart).any():
             kept.append(int(far.argmax()))

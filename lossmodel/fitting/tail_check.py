@@ -74,7 +74,7 @@ def _amount_probabilities(reaching: Floats, actual: float) -> tuple[float, float
     points = 4 * fft.next_fast_len(int(actual) // 2 + STEPS, real=True)
     lattice = Lattice(3 * points // 4, points)  # whose step is 1
     transform = np.exp(rates @ (lattice.of_amounts(np.arange(STEPS + 1.0)) - 1)).mean(axis=0, keepdims=True)
-    below = lattice.probabilities(transform)[0].cumsum()
+    below = lattice.probabilities(np.asarray(transform, complex))[0].cumsum()
     return below[int(np.ceil(actual))], 1 - below[int(actual) - 1] if actual >= 1 else 1.0
 
 

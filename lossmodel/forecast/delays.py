@@ -166,7 +166,7 @@ def _knots(arrivals: Arrivals) -> tuple[Floats, float]:
     for twice in np.unique(np.searchsorted(total, np.array(KNOTS) * total[-1])):
         if total[twice] - below >= PER_PIECE <= total[-1] - total[twice]:
             knots.append(twice / 2)
-            below = total[twice]
+            below = int(total[twice])
     scale = np.sqrt(np.searchsorted(total, 0.9 * total[-1]) / 2)
     return np.sqrt(knots) / scale, float(scale)
 

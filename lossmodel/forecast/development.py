@@ -6,7 +6,7 @@ claim takes the next step of a claim of its age and about its size, and goes on 
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -26,7 +26,7 @@ def _review_days(valuations: Valuations) -> Ints:
     """A year apart back from the valuation date, or a quarter if the history is under two years long."""
     valued, last = valuations.valued.days, valuations.last
     months = 12 if last - valued[0] > 1.9 * YEAR else 3
-    ends = month_start(np.arange(months_of(last), months_of(valued[0]) - 1, -months) + 1)
+    ends = month_start(np.arange(int(months_of(last)), int(months_of(valued[0])) - 1, -months) + 1)
     days = ends - (ends[0] - last)
     if valuations.snapshots:  # on any other day the amounts would be stale
         days = valued[np.searchsorted(valued, days + 3, side="right") - 1]
@@ -61,23 +61,23 @@ class Steps:
         total, bounds, below = np.bincount((age.clip(0) / QUARTER).astype(int)).cumsum(), [0], 0
         for quarter, count in enumerate(total, start=1):
             if count - below >= PER_CLASS <= total[-1] - count:
-                bounds, below = [*bounds, quarter], count
+                bounds, below = [*bounds, quarter], int(count)
         edges = QUARTER * np.array([*bounds, len(total)])
         group = np.searchsorted(edges[1:-1], age, side="right")
         # Sizes are matched after inflation: the slope of the log amount in time, within the classes.
         time = day - (np.bincount(group, day) / np.bincount(group))[group]
         size = np.log(amount) + (valuations.last - day) * (time @ np.log(amount)) / max(time @ time, YEAR**2)
         order = np.lexsort((size, group))
-        columns = size, amount, after.clip(0) / amount, days, still, claim
-        return cls(edges, np.append(0, np.bincount(group).cumsum()), *(column[order] for column in columns))
+        fields: tuple[Any, ...] = size, amount, after.clip(0) / amount, days, still, claim
+        return cls(edges, np.append(0, np.bincount(group).cumsum()), *(field[order] for field in fields))
 
     def resampled(self, rng: np.random.Generator) -> "Steps":
         """A Poisson bootstrap of the claims. Each class keeps a step."""
         copies = rng.poisson(1, self.claim.max() + 1)[self.claim]
         copies[self.starts[:-1]] = copies[self.starts[:-1]].clip(1)
-        columns = self.size, self.amount, self.factor, self.days, self.stays_open, self.claim
+        columns: tuple[Any, ...] = self.size, self.amount, self.factor, self.days, self.stays_open, self.claim
         starts = np.append(0, copies.cumsum())[self.starts]
-        return Steps(self.edges, starts, *(np.repeat(column, copies) for column in columns))
+        return Steps(self.edges, starts, *(column.repeat(copies) for column in columns))
 
     def factors(self, amount: Floats, age: Ints, rng: np.random.Generator) -> Floats:
         """To the final amount, or to the oldest age that any step starts from."""

@@ -108,7 +108,8 @@ def _book_window(
     config: Config, seen: Observation, table: ExposureTable | None
 ) -> tuple[Window | None, list[Finding]]:
     stated, arrived = (config.experience or Experience()).days, seen.arrived(config)
-    valuation, span = config.claims.valuation and last_day(config.claims.valuation), table and table.span()
+    valuation = last_day(config.claims.valuation) if config.claims.valuation else None
+    span = table.span() if table else None
     first, last = _within(stated, span)
     if arrived or last or seen.entered:  # the last days are observed, though their claims are yet to come
         first, last = _within((first, last), (None, arrived[1] if arrived else valuation or seen.entered))

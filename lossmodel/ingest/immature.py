@@ -59,14 +59,14 @@ def immature_years(
 def _by_year(claims: Claims, cells: pl.DataFrame) -> pl.DataFrame:
     """Claims expected at a constant rate and claims seen; sums of their centred log sizes and squares."""
     if (step := 1 + len(claims) // MOST_CLAIMS) > 1:
-        rows = np.arange(0, len(claims) - step, step)  # one of each run, since the order may have a cycle
-        some = _by_year(claims.take(rows + np.random.default_rng(0).integers(step, size=len(rows))), cells)
+        runs = np.arange(0, len(claims) - step, step)  # one of each run, since the order may have a cycle
+        some = _by_year(claims.take(runs + np.random.default_rng(0).integers(step, size=len(runs))), cells)
         return some.with_columns(pl.exclude("year") * step)
     rows = pl.DataFrame({"year": claims.date, "loss": claims.loss})
     rows = rows.with_columns(pl.col("year").dt.year(), capped="loss")
     if "limit" not in claims.shared_terms():  # only as much of each as every year's terms would have paid
         cap = rows.with_columns(cap=claims.limit).group_by("year").agg(pl.col("cap").quantile(0.25))["cap"]
-        rows = rows.with_columns(capped=pl.col("loss").clip(upper_bound=cap.min()))
+        rows = rows.with_columns(capped=pl.col("loss").clip(upper_bound=cap.min()))  # type: ignore[arg-type]
     if "truncation" not in claims.shared_terms():  # only claims that every year's terms would have shown
         entry = (
             rows.with_columns(entry=claims.truncation).group_by("year").agg(pl.median("entry"))["entry"].max()

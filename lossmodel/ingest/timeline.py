@@ -106,7 +106,7 @@ class Timeline:
     def time(self, days: ArrayLike) -> Floats:
         """At the start of each day."""
         years = calendar_years(days)
-        within = np.where(np.isin(years, self.omitted), 0, self._season[days - new_year(years)])
+        within = np.where(np.isin(years, self.omitted), 0, self._season[np.asarray(days) - new_year(years)])
         return years - np.searchsorted(self.omitted, years) + within
 
     def _seen_from(self, side: int) -> tuple[Floats, Floats, Floats]:

@@ -182,7 +182,7 @@ def observed(
             remedy="Fill in their dates, or a trend is understated.",
         )
         known = ~not_yet_known(config.claims)
-        span = MIDDLE.is_between(*(as_date(day) for day in seen.timeline.days[[0, -1]]))
+        span = MIDDLE.is_between(as_date(seen.timeline.days[0]), as_date(seen.timeline.days[-1]))
         rows, findings = (
             redated(rows, FIRST.is_null() & known, rows.filter(span, known)),
             [*findings, finding],

@@ -195,10 +195,11 @@ class ModelPrior:
         """Each stated quantity with its level, views, prior and posterior draws."""
         parameters = named_parameters(fitted.mixture) if fitted else {}
         return [
-            (name, None, views, prior, parameters.get(name)) for name, views, prior in self._parameters()
-        ] + [
-            (one.quantity, one.at, list(one.views), one.prior, fitted and fitted.of(one))
-            for one in self.observables
+            *((name, None, views, prior, parameters.get(name)) for name, views, prior in self._parameters()),
+            *(
+                (one.quantity, one.at, list(one.views), one.prior, fitted.of(one) if fitted else None)
+                for one in self.observables
+            ),
         ]
 
     def statements(self, fitted: Fitted | None = None) -> list[StatedPrior]:
