@@ -1,7 +1,6 @@
 """The ways in which a run fails, and how much of each may reach Prefect."""
 
 import sys
-from copy import copy
 from pathlib import Path
 from traceback import format_exception
 
@@ -30,7 +29,7 @@ class Refused(InputError):
 def withheld(error: Exception) -> Exception:
     """What Prefect may see in place of an error. Text that could quote a cell goes to the terminal."""
     if isinstance(error, RunFailed | Refused):
-        return copy(error)  # without its cause
+        return type(error)(*error.args)  # without its cause, which `copy` keeps once Dask is loaded
     if isinstance(error, InputError):
         print(error, file=sys.stderr, flush=True)
         return Refused(

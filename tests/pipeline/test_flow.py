@@ -149,6 +149,8 @@ def test_bad_input_at_a_late_stage_leaves_no_folder(site, run, monkeypatch, caps
 
 
 def test_a_crash_leaves_its_traceback_and_no_part_of_a_report(site, run, monkeypatch):
+    import distributed  # noqa: F401  # once it is loaded, a copy of an error keeps its cause
+
     def half_written(results, folder, index):
         (folder / "report.html").touch()
         raise KeyError("spinal injury")
